@@ -1,0 +1,27 @@
+/* The heap. Running out ends the process, which a checkpoint survives like any other crash. */
+#ifndef WEIR_BASE_MEMORY_H
+#define WEIR_BASE_MEMORY_H
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+
+#define NEVER_NULL __attribute__((returns_nonnull))
+
+void *allocate(size_t size) NEVER_NULL;
+void *allocate_zeroed(size_t count, size_t size) NEVER_NULL;
+void *reallocate(void *memory, size_t size) NEVER_NULL;
+char *copy_string(const char *string) NEVER_NULL;
+
+/* Returns `items` with room for `needed` of them, at least doubling *capacity when it must. */
+void *grow_array(void *items, size_t *capacity, size_t needed, size_t item_size) NEVER_NULL;
+
+#define RESERVE(items, capacity, needed)                                                           \
+	((items) = (items) && (needed) <= (capacity)                                                   \
+	               ? (items)                                                                       \
+	               : grow_array(items, &(capacity), needed, sizeof *(items)))
+
+#endif
