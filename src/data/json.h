@@ -1,0 +1,40 @@
+/* Working on JSON as text, without building a tree. */
+#ifndef WEIR_DATA_JSON_H
+#define WEIR_DATA_JSON_H
+
+#include "data/value.h"
+
+typedef enum JsonScan {
+	JSON_WHOLE,
+	JSON_CUT_SHORT, /* valid as far as it goes */
+	JSON_INVALID,
+	JSON_TOO_DEEP, /* past NESTING_LIMIT */
+} JsonScan;
+
+/*
+ * Checks the value that starts the text, and sets *size to where it ends or goes wrong. Unlike
+ * jansson it takes huge numbers, \u0000, lone surrogates and bytes that are not UTF-8: a log line
+ * is worth keeping in spite of them.
+ */
+JsonScan json_scan(Text text, size_t *size);
+
+/* The Value of exactly one valid JSON value. The arena is used only to unescape. */
+Value json_to_value(Text json, Arena *arena);
+
+/* The inside of a valid string. A lone surrogate becomes U+FFFD. */
+Text json_unescape(Text escaped, Arena *arena);
+
+/* Opens a VALUE_JSON by one level, to an array or a record. Other values stay as they are. */
+Value json_open(Value value, Arena *arena);
+
+/*
+ * A part of a nested value of any kind, or null. A name matches exactly, or else in any letter
+ * case, and the last of equal names wins.
+ */
+Value value_member(Value object, Text name, Arena *arena);
+Value value_element(Value array, int64_t index, Arena *arena);
+
+/* In quotes. Bytes that are not UTF-8 become U+FFFD. */
+void json_add_string(Buffer *out, Text text);
+
+#endif

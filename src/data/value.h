@@ -1,0 +1,143 @@
+/*
+ * A value carries its own type, because no schema is needed: a field stays the text that was read
+ * until an expression asks for a number or a time. Bytes and items are views, valid for as long
+ * as the chunk, arena or state that they point into.
+ */
+#ifndef WEIR_DATA_VALUE_H
+#define WEIR_DATA_VALUE_H
+
+#include "base/arena.h"
+#include "base/pack.h"
+
+typedef struct Zone Zone;
+
+enum {
+	NESTING_LIMIT = 256
+};
+
+/* Checkpoints hold these numbers: add to the end, and never renumber. */
+typedef enum ValueType {
+	VALUE_NULL,
+	VALUE_BOOLEAN,  /* integer is 0 or 1 */
+	VALUE_INTEGER,  /* 64 bits */
+	VALUE_DECIMAL,  /* integer / 10^scale, exactly; scale is 1 to 18 */
+	VALUE_DOUBLE,   /* real */
+	VALUE_TIME,     /* integer is microseconds since 1970 */
+	VALUE_DATE,     /* integer is days since 1970 */
+	VALUE_INTERVAL, /* months, and integer microseconds */
+	VALUE_TEXT,     /* undeclared text, from a CSV or log field: its use decides what it is */
+	VALUE_STRING,   /* declared text: a literal, a JSON string, a function's result */
+	VALUE_NUMERAL,  /* a JSON number, as it was spelt */
+	VALUE_JSON,     /* a valid JSON object or array, as it was spelt */
+	VALUE_ARRAY,    /* `size` items */
+	VALUE_RECORD,   /* `size` fields, as items: a name (a string), its value, the next name... */
+} ValueType;
+
+typedef struct Value {
+	union {
+		int64_t integer;
+		double real;
+		const char *bytes;
+		const struct Value *items;
+	};
+	union {
+		uint32_t size;
+		uint32_t scale;
+		int32_t months;
+	};
+	ValueType type;
+} Value;
+
+static inline Value value_null(void)
+{
+	return (Value){.type = VALUE_NULL};
+}
+
+static inline Value value_boolean(bool truth)
+{
+	return (Value){.integer = truth, .type = VALUE_BOOLEAN};
+}
+
+static inline Value value_integer(int64_t integer)
+{
+	return (Value){.integer = integer, .type = VALUE_INTEGER};
+}
+
+static inline Value value_double(double real)
+{
+	return (Value){.real = real, .type = VALUE_DOUBLE};
+}
+
+static inline Value value_time(int64_t micros)
+{
+	return (Value){.integer = micros, .type = VALUE_TIME};
+}
+
+static inline Value value_of_bytes(ValueType type, Text text)
+{
+	return (Value){.bytes = text.bytes, .size = (uint32_t)text.size, .type = type};
+}
+
+static inline Value value_string(Text text)
+{
+	return value_of_bytes(VALUE_STRING, text);
+}
+
+static inline Value value_of_items(ValueType type, const Value *items, size_t size)
+{
+	return (Value){.items = items, .size = (uint32_t)size, .type = type};
+}
+
+static inline bool value_is_null(Value value)
+{
+	return value.type == VALUE_NULL;
+}
+
+static inline bool value_is_true(Value value)
+{
+	return value.type == VALUE_BOOLEAN && value.integer;
+}
+
+static inline bool value_is_number(Value value)
+{
+	return value.type >= VALUE_INTEGER && value.type <= VALUE_DOUBLE;
+}
+
+static inline bool value_has_bytes(Value value)
+{
+	return value.type >= VALUE_TEXT && value.type <= VALUE_JSON;
+}
+
+static inline Text value_bytes(Value value)
+{
+	return (Text){value.bytes, value.size};
+}
+
+/* As CSV output has it, unquoted: nothing for null, JSON for what is nested. NULL zone is UTC. */
+void value_spell(Buffer *out, Value value, const Zone *zone);
+
+/* Compact JSON. Undeclared text that is a plain decimal of up to 15 digits is a number. */
+void value_spell_json(Buffer *out, Value value, const Zone *zone);
+
+/*
+ * The one order of <, min, max and sorting: null, then booleans, numbers by value (numerals and
+ * undeclared text that is a number among them), times and dates, intervals, text by bytes, and
+ * nested values item by item.
+ */
+int value_compare(Value a, Value b);
+
+/* Adds bytes that memcmp orders as value_compare does. No value's are a prefix of another's. */
+void value_spell_sortable(Buffer *out, Value value);
+
+/* A copy that owes nothing to the original's memory. */
+Value value_copy(Arena *arena, Value value);
+
+/* The same in one heap block, for state that is replaced. Releasing leaves a null. */
+Value value_keep(Value value);
+void value_release(Value *kept);
+
+/* The unpacked value's bytes point into the packed ones; its items are in the arena. */
+void value_pack(Buffer *out, Value value);
+Value value_unpack(Unpacker *in, Arena *arena);
+
+#endif

@@ -1,0 +1,21 @@
+/*
+ * Time zones. A zone never changes once loaded, so threads share it. NULL is UTC. A "wall" time
+ * is what a local clock shows, counted as if it were UTC.
+ */
+#ifndef WEIR_DATA_ZONE_H
+#define WEIR_DATA_ZONE_H
+
+#include "base/arena.h"
+
+typedef struct Zone Zone;
+
+/* A name from the system's tz database, UTC, or an offset such as +05:30. */
+bool zone_load(Arena *arena, const char *name, const Zone **zone, Error *error);
+const char *zone_name(const Zone *zone);
+
+int64_t zone_to_wall(const Zone *zone, int64_t time);
+
+/* A wall time that occurs twice is the earlier; one that is skipped moves forward by the gap. */
+int64_t zone_from_wall(const Zone *zone, int64_t wall);
+
+#endif
