@@ -27,6 +27,19 @@ bool key_has_null(KeyShape shape, Key key);
 /* Fills a value per column. They point into the key, or the arena. */
 void key_values(KeyShape shape, Key key, Value *values, Arena *arena);
 
+/* The same, a column at a time. */
+typedef struct KeyCursor {
+	Unpacker spellings;
+	const char *types;
+} KeyCursor;
+
+static inline KeyCursor key_cursor(Key key)
+{
+	return (KeyCursor){{.rest = {key.bytes, key.size}}, key.bytes + key.size};
+}
+
+Value key_take_value(KeyCursor *cursor, Arena *arena);
+
 /* The unpacked key points into the packed bytes. Damage sets in->broken. */
 void key_pack(KeyShape shape, Key key, Buffer *out);
 Key key_unpack(KeyShape shape, Unpacker *in);

@@ -10,14 +10,14 @@
 
 typedef struct SortItem {
 	uint64_t word; /* eight bytes of its place, as a number */
-	uint64_t at;   /* where in `places` its thing and place are */
+	const struct Placed *placed;
 } SortItem;
 
 typedef struct Sorter {
 	SortItem *items;
 	size_t count, capacity;
-	Buffer places;
-	size_t place_start;
+	Buffer place; /* of the next thing */
+	Arena places;
 } Sorter;
 
 void sorter_by_integer(Sorter *sorter, int64_t integer);

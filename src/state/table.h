@@ -50,6 +50,10 @@ void table_find_many(const Table *table, const Key *keys, const uint32_t *rows, 
 void table_upsert_many(Table *table, const Key *keys, const uint32_t *rows, size_t count,
                        void **payloads);
 
+/* The same, each key into a table of its own. */
+void tables_upsert_many(Table *const *tables, const Key *keys, const uint32_t *rows, size_t count,
+                        void **payloads);
+
 void table_remove(Table *table, void *payload);
 
 /* Start with *cursor 0; NULL ends it. The table must not change meanwhile. */

@@ -1,0 +1,187 @@
+#include "state/key.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "data/json.h"
+#include "data/number.h"
+#include "data/timestamp.h"
+
+static uint32_t hash_key(KeyShape shape, const char *bytes, size_t size)
+{
+	return (uint32_t)XXH3_64bits_withSeed(bytes, size, shape.seed);
+}
+
+/* Turns each value that is not text into its spelling, but leaves it its type. */
+static const Value *spell_column(const Value *column, size_t count, size_t *bytes, Arena *arena)
+{
+	size_t row = 0, total = 0;
+	for (; row < count && value_has_bytes(column[row]); row++)
+		total += column[row].size;
+	if (row == count) {
+		*bytes += total;
+		return column;
+	}
+	Value *spelt = memcpy(ARENA_ARRAY(arena, Value, count), column, count * sizeof *column);
+	Buffer spelling = {0};
+	for (; row < count; row++) {
+		Value value = column[row];
+		if (value_is_null(value))
+			continue;
+		if (!value_has_bytes(value)) {
+			spelling.size = 0;
+			if (value.type == VALUE_INTERVAL)
+				value_pack(&spelling, value);
+			else
+				value_spell(&spelling, value, NULL);
+			spelt[row] = value_of_bytes(LESSER(value.type, VALUE_JSON),
+			                            arena_copy(arena, buffer_text(&spelling)));
+		}
+		total += spelt[row].size;
+	}
+	buffer_free(&spelling);
+	*bytes += total;
+	return spelt;
+}
+
+Key *keys_make(KeyShape shape, const Value *const *columns, size_t count, Arena *arena)
+{
+	enum {
+		SIZE_AND_TYPE = 6
+	};
+	size_t bytes = count * shape.columns * SIZE_AND_TYPE;
+	const Value **spelt = ARENA_ARRAY(arena, const Value *, shape.columns);
+	for (size_t c = 0; c < shape.columns; c++)
+		spelt[c] = spell_column(columns[c], count, &bytes, arena);
+
+	Key *keys = ARENA_ARRAY(arena, Key, count);
+	char *to = arena_allocate(arena, bytes);
+	for (size_t row = 0; row < count; row++) {
+		char *start = to;
+		for (size_t c = 0; c < shape.columns; c++) {
+			Value value = spelt[c][row];
+			if (value_is_null(value)) {
+				*to++ = 0;
+				continue;
+			}
+			to = pack_unsigned_at(to, (uint64_t)value.size + 1);
+			bytes_copy(to, value.bytes, value.size);
+			to += value.size;
+		}
+		keys[row] = (Key){start, (uint32_t)(to - start), 0};
+		for (size_t c = 0; c < shape.columns; c++)
+			*to++ = (char)spelt[c][row].type;
+	}
+	/* In a loop of its own, so that no load waits on the narrower stores above. */
+	for (size_t row = 0; row < count; row++)
+		keys[row].hash = hash_key(shape, keys[row].bytes, keys[row].size);
+	return keys;
+}
+
+/* False for a null. */
+static bool take_spelling(Unpacker *in, Text *spelling)
+{
+	uint64_t size = unpack_unsigned(in);
+	if (size-- == 0)
+		return false;
+	in->broken |= size > in->rest.size;
+	*spelling = (Text){in->rest.bytes, LESSER(size, in->rest.size)};
+	in->rest = text_after(in->rest, spelling->size);
+	return true;
+}
+
+bool key_has_null(KeyShape shape, Key key)
+{
+	for (size_t c = 0; c < shape.columns; c++)
+		if (key.bytes[key.size + c] == VALUE_NULL)
+			return true;
+	return false;
+}
+
+static Value read_spelling(ValueType type, Text spelling, Arena *arena)
+{
+	Value value = value_null();
+	int64_t time = 0;
+	switch (type) {
+	case VALUE_BOOLEAN:
+		return value_boolean(text_is(spelling, "true"));
+	case VALUE_INTEGER:
+	case VALUE_DECIMAL:
+		return number_parse(spelling, &value) == READ_OK ? value : value_null();
+	case VALUE_DOUBLE:
+		return value_double(strtod(arena_string(arena, spelling), NULL));
+	case VALUE_TIME:
+	case VALUE_DATE:
+		time_read(&(TimeParser){0}, value_string(spelling), &time);
+		return (Value){.integer = type == VALUE_DATE ? time / DAY : time, .type = type};
+	case VALUE_INTERVAL:
+		return value_unpack(&(Unpacker){.rest = spelling}, arena);
+	default:
+		return value_of_bytes(type, spelling);
+	}
+}
+
+Value key_take_value(KeyCursor *cursor, Arena *arena)
+{
+	ValueType type = (uint8_t)*cursor->types++;
+	Text spelling;
+	if (!take_spelling(&cursor->spellings, &spelling))
+		return value_null();
+	return type >= VALUE_TEXT ? value_of_bytes(type, spelling)
+	                          : read_spelling(type, spelling, arena);
+}
+
+void key_values(KeyShape shape, Key key, Value *values, Arena *arena)
+{
+	KeyCursor cursor = key_cursor(key);
+	for (size_t c = 0; c < shape.columns; c++)
+		values[c] = key_take_value(&cursor, arena);
+}
+
+void key_pack(KeyShape shape, Key key, Buffer *out)
+{
+	pack_text(out, (Text){key.bytes, key.size + shape.columns});
+}
+
+static bool is_well_formed(KeyShape shape, Key key)
+{
+	KeyCursor cursor = key_cursor(key);
+	for (size_t c = 0; c < shape.columns; c++) {
+		uint8_t type = (uint8_t)cursor.types[c];
+		Text spelling = {"", 0};
+		size_t size;
+		if (take_spelling(&cursor.spellings, &spelling) != (type != VALUE_NULL) ||
+		    type > VALUE_JSON)
+			return false;
+		if (type == VALUE_JSON && json_scan(spelling, &size) != JSON_WHOLE)
+			return false;
+	}
+	return !cursor.spellings.broken && cursor.spellings.rest.size == 0;
+}
+
+Key key_unpack(KeyShape shape, Unpacker *in)
+{
+	Text packed = unpack_text(in);
+	Key key = {packed.bytes, (uint32_t)(packed.size - shape.columns), 0};
+	if (packed.size < shape.columns || !is_well_formed(shape, key)) {
+		in->broken = true;
+		return (Key){"", 0, 0};
+	}
+	key.hash = hash_key(shape, key.bytes, key.size);
+	return key;
+}
+
+void keys_split(const Key *keys, Selection selection, Selection lanes[LANES], Arena *arena)
+{
+	/* Room for the worst case in every lane saves a pass to count; most is never touched. */
+	uint32_t *rows = ARENA_ARRAY(arena, uint32_t, selection.count * LANES);
+	uint32_t *ends[LANES];
+	for (unsigned lane = 0; lane < LANES; lane++)
+		lanes[lane].rows = ends[lane] = rows + lane * selection.count;
+	for (size_t i = 0; i < selection.count; i++) {
+		size_t row = selected_row(selection, i);
+		*ends[key_lane(keys[row])]++ = (uint32_t)row;
+	}
+	for (unsigned lane = 0; lane < LANES; lane++)
+		lanes[lane].count = (size_t)(ends[lane] - lanes[lane].rows);
+}

@@ -1,0 +1,230 @@
+/*
+ * Panes are found by hash and put in order only when that is asked for, by merging the new ones in
+ * from the back. So input in any order is cheap, and input in order costs nothing to sort.
+ */
+#include "state/panes.h"
+
+#include "base/clock.h"
+
+/* The marks on a group's entry; below them, one for each Change. */
+enum {
+	MARK_COUNTED = 1 << CHANGES
+};
+
+/* What a group costs beyond its state and key: a header, and slots at their usual load. */
+enum {
+	GROUP_OVERHEAD = 32
+};
+
+void panes_init(Panes *panes, KeyShape shape, const AggregateSet *aggregates, bool track_batch,
+                bool track_unsaved)
+{
+	*panes = (Panes){.shape = shape, .aggregates = aggregates, .wanted_marks = MARK_COUNTED};
+	/* A state on the heap is measured as a batch first touches it, and again afterwards. */
+	if (track_batch || aggregates->owns_memory)
+		panes->wanted_marks |= 1U << CHANGE_IN_BATCH;
+	if (track_unsaved)
+		panes->wanted_marks |= 1U << CHANGE_UNSAVED;
+	table_init(&panes->by_start, (KeyShape){0}, sizeof(Pane));
+}
+
+static void list_add(PaneList *list, Pane *pane)
+{
+	RESERVE(list->items, list->capacity, list->count + 1);
+	list->items[list->count++] = pane;
+}
+
+static void account(Panes *panes, Pane *pane, int64_t bytes)
+{
+	pane->bytes += bytes;
+	panes->bytes += bytes;
+}
+
+Pane *panes_find_or_add(Panes *panes, int64_t start)
+{
+	uint64_t mixed = ((uint64_t)start ^ panes->shape.seed) * 0x9e3779b97f4a7c15U;
+	Key key = {(const char *)&start, sizeof start, (uint32_t)(mixed >> 32)};
+	size_t before = panes->by_start.count;
+	Pane *pane = table_upsert(&panes->by_start, key);
+	if (panes->by_start.count > before) {
+		pane->start = start;
+		table_init(&pane->groups, panes->shape, panes->aggregates->state_size);
+		account(panes, pane, sizeof *pane);
+		list_add(&panes->all, pane);
+	}
+	return *panes_recent(panes, start) = pane;
+}
+
+static int64_t extra_size(const Panes *panes, const void *group)
+{
+	const AggregateSet *aggregates = panes->aggregates;
+	return aggregates->owns_memory ? (int64_t)aggregates_extra_size(aggregates, group) : 0;
+}
+
+static void mark(Panes *panes, Pane *pane, void *group, unsigned marks)
+{
+	EntryHeader *header = entry_header(group);
+	unsigned added = marks & ~header->marks;
+	header->marks |= added;
+	if (added & MARK_COUNTED) {
+		panes->groups++;
+		account(panes, pane, GROUP_OVERHEAD + pane->groups.payload_size + header->key_size);
+	}
+	if (added & 1U << CHANGE_IN_BATCH)
+		account(panes, pane, -extra_size(panes, group));
+	for (Change change = 0; change < CHANGES; change++) {
+		GroupList *list = &pane->changed[change];
+		if (!(added & 1U << change))
+			continue;
+		if (list->count == 0)
+			list_add(&panes->changed[change], pane);
+		RESERVE(list->items, list->capacity, list->count + 1);
+		list->items[list->count++] = group;
+	}
+}
+
+void panes_update(Panes *panes, Table *const *tables, const Key *keys, const uint32_t *rows,
+                  size_t count, const AggregateInput *input)
+{
+	void *groups[PANE_UPDATE_ROWS];
+	tables_upsert_many(tables, keys, rows, count, groups);
+	for (size_t i = 0; i < count; i++)
+		if (entry_header(groups[i])->marks != panes->wanted_marks)
+			mark(panes, (Pane *)tables[i], groups[i], panes->wanted_marks);
+	aggregates_update(panes->aggregates, input, (char *const *)groups, rows, count);
+}
+
+void panes_add_empty(Panes *panes, Table *table, Key key)
+{
+	mark(panes, (Pane *)table, table_upsert(table, key), MARK_COUNTED);
+}
+
+void panes_load(Panes *panes, int64_t start, Key key, PartMap parts, Unpacker *in)
+{
+	Pane *pane = panes_at(panes, start);
+	void *group = table_upsert(&pane->groups, key);
+	mark(panes, pane, group, MARK_COUNTED);
+	account(panes, pane, -extra_size(panes, group));
+	aggregates_release(panes->aggregates, group);
+	memset(group, 0, panes->aggregates->state_size);
+	aggregates_load(panes->aggregates, parts, group, in);
+	account(panes, pane, extra_size(panes, group));
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	int64_t first = (*(Pane *const *)a)->start, second = (*(Pane *const *)b)->start;
+	return (first > second) - (first < second);
+}
+
+PaneRange panes_in_order(Panes *panes)
+{
+	Pane **items = panes->all.items;
+	size_t added = panes->all.count - panes->sorted;
+	if (added) {
+		size_t size = added * sizeof *items;
+		Pane **fresh = memcpy(allocate(size), items + panes->sorted, size);
+		qsort(fresh, added, sizeof *fresh, compare_starts);
+		for (size_t old = panes->sorted; added > 0;) {
+			Pane **to = &items[old + added - 1];
+			bool old_is_later =
+				old > panes->first && items[old - 1]->start > fresh[added - 1]->start;
+			*to = old_is_later ? items[--old] : fresh[--added];
+		}
+		free(fresh);
+		panes->sorted = panes->all.count;
+	}
+	return (PaneRange){items ? items + panes->first : NULL, panes->all.count - panes->first};
+}
+
+PaneRange panes_changed_in_order(Panes *panes, Change change)
+{
+	PaneList *list = &panes->changed[change];
+	if (list->count > 1)
+		qsort(list->items, list->count, sizeof *list->items, compare_starts);
+	return (PaneRange){list->items, list->count};
+}
+
+static size_t count_before(PaneRange range, int64_t start)
+{
+	size_t low = 0, high = range.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (range.items[middle]->start < start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+PaneRange pane_range_within(PaneRange range, int64_t from, int64_t until)
+{
+	size_t first = count_before(range, from), end = count_before(range, until);
+	return first < end ? (PaneRange){range.items + first, end - first} : (PaneRange){0};
+}
+
+void panes_forget_changes(Panes *panes, Change change)
+{
+	for (size_t p = 0; p < panes->changed[change].count; p++) {
+		Pane *pane = panes->changed[change].items[p];
+		GroupList *list = &pane->changed[change];
+		for (size_t i = 0; i < list->count; i++) {
+			entry_header(list->items[i])->marks &= ~(1U << change);
+			if (change == CHANGE_IN_BATCH)
+				account(panes, pane, extra_size(panes, list->items[i]));
+		}
+		list->count = 0;
+	}
+	panes->changed[change].count = 0;
+}
+
+static void drop(Panes *panes, Pane *pane)
+{
+	void *group;
+	size_t cursor = 0;
+	while (panes->aggregates->owns_memory && (group = table_next(&pane->groups, &cursor)))
+		aggregates_release(panes->aggregates, group);
+	panes->groups -= (int64_t)pane->groups.count;
+	panes->bytes -= pane->bytes;
+	*panes_recent(panes, pane->start) = NULL;
+	table_free(&pane->groups);
+	for (Change change = 0; change < CHANGES; change++)
+		free(pane->changed[change].items);
+	table_remove(&panes->by_start, pane);
+}
+
+void panes_drop_before(Panes *panes, int64_t start)
+{
+	PaneRange range = panes_in_order(panes);
+	if (range.count == 0 || range.items[0]->start >= start)
+		return;
+	for (Change change = 0; change < CHANGES; change++) {
+		PaneList *list = &panes->changed[change];
+		size_t kept = 0;
+		for (size_t i = 0; i < list->count; i++)
+			if (list->items[i]->start >= start)
+				list->items[kept++] = list->items[i];
+		list->count = kept;
+	}
+	size_t dropped = count_before(range, start);
+	for (size_t i = 0; i < dropped; i++)
+		drop(panes, range.items[i]);
+
+	panes->first += dropped;
+	size_t left = range.count - dropped;
+	if (panes->first > left) {
+		memmove(panes->all.items, range.items + dropped, left * sizeof *range.items);
+		panes->first = 0;
+		panes->all.count = panes->sorted = left;
+	}
+}
+
+void panes_free(Panes *panes)
+{
+	panes_drop_before(panes, INT64_MAX);
+	table_free(&panes->by_start);
+	free(panes->all.items);
+	for (Change change = 0; change < CHANGES; change++)
+		free(panes->changed[change].items);
+}

@@ -1,0 +1,94 @@
+/* Groups of aggregate state, kept in panes of time so that each pane can be freed whole. */
+#ifndef WEIR_STATE_PANES_H
+#define WEIR_STATE_PANES_H
+
+#include "expr/aggregate.h"
+#include "state/table.h"
+
+typedef enum Change {
+	CHANGE_IN_BATCH,
+	CHANGE_UNSAVED,
+	CHANGES,
+} Change;
+
+typedef struct Pane Pane;
+
+typedef struct PaneList {
+	Pane **items;
+	size_t count, capacity;
+} PaneList;
+
+typedef struct GroupList {
+	void **items;
+	size_t count, capacity;
+} GroupList;
+
+struct Pane {
+	Table groups; /* first, so that the table leads back to its pane */
+	int64_t start;
+	int64_t bytes;
+	GroupList changed[CHANGES];
+};
+
+enum {
+	RECENT_PANES = 8
+};
+
+typedef struct Panes {
+	KeyShape shape;
+	const AggregateSet *aggregates;
+	unsigned wanted_marks;
+	Table by_start;
+	Pane *recent[RECENT_PANES];
+	PaneList all; /* from `first` on; by start as far as `sorted` */
+	size_t first, sorted;
+	PaneList changed[CHANGES];
+	int64_t groups, bytes;
+} Panes;
+
+void panes_init(Panes *panes, KeyShape shape, const AggregateSet *aggregates, bool track_batch,
+                bool track_unsaved);
+void panes_free(Panes *panes);
+
+Pane *panes_find_or_add(Panes *panes, int64_t start) NEVER_NULL;
+
+static inline Pane **panes_recent(Panes *panes, int64_t start)
+{
+	return &panes->recent[(uint64_t)start * 0x9e3779b97f4a7c15U >> 61];
+}
+
+static inline Pane *panes_at(Panes *panes, int64_t start)
+{
+	Pane *pane = *panes_recent(panes, start);
+	return pane && pane->start == start ? pane : panes_find_or_add(panes, start);
+}
+
+/* Adds row rows[i] to its key's group in tables[i], which is a pane's. */
+enum {
+	PANE_UPDATE_ROWS = 256
+};
+void panes_update(Panes *panes, Table *const *tables, const Key *keys, const uint32_t *rows,
+                  size_t count, const AggregateInput *input);
+
+/* Makes a group that has no rows. */
+void panes_add_empty(Panes *panes, Table *table, Key key);
+
+/* Replaces a group's state with a saved one. */
+void panes_load(Panes *panes, int64_t start, Key key, PartMap parts, Unpacker *in);
+
+/* Panes by start: a view that lasts until one is added or dropped. */
+typedef struct PaneRange {
+	Pane *const *items;
+	size_t count;
+} PaneRange;
+
+PaneRange panes_in_order(Panes *panes);
+PaneRange panes_changed_in_order(Panes *panes, Change change);
+
+/* Those that start in [from, until). */
+PaneRange pane_range_within(PaneRange range, int64_t from, int64_t until);
+
+void panes_forget_changes(Panes *panes, Change change);
+void panes_drop_before(Panes *panes, int64_t start);
+
+#endif

@@ -1,0 +1,216 @@
+/*
+ * Open addressing with linear probing. A slot holds the hash beside the pointer, so a probe
+ * touches an entry only when it is almost surely the one, and growing touches none. Removal shifts
+ * the rest of the run back, which leaves no tombstones.
+ */
+#include "state/table.h"
+
+enum {
+	FIRST_CAPACITY = 4,
+	CACHED_CAPACITY = 1024, /* tables this small gain nothing from prefetching */
+	PREFETCH_GROUP = 32,
+	EXACT_CLASSES = 32,
+	SIZE_CLASSES = EXACT_CLASSES + 32,
+};
+
+struct __attribute__((packed)) TableSlot {
+	char *payload;
+	uint32_t hash;
+};
+
+void table_init(Table *table, KeyShape shape, size_t payload_size)
+{
+	*table = (Table){.shape = shape, .payload_size = (payload_size + 7) & ~(size_t)7};
+}
+
+void table_free(Table *table)
+{
+	free(table->slots);
+	free(table->removed);
+	arena_free(&table->entries);
+	table_init(table, table->shape, table->payload_size);
+}
+
+/* Short keys get what they need; long ones a power of two, so that their room can be reused. */
+static size_t key_room(const Table *table, size_t key_size, size_t *class)
+{
+	size_t words = (key_size + table->shape.columns + 7) / 8;
+	if (words < EXACT_CLASSES) {
+		*class = words;
+		return words * 8;
+	}
+	unsigned bits = 64 - __builtin_clzll(words - 1);
+	*class = EXACT_CLASSES + bits;
+	return (size_t)8 << bits;
+}
+
+static inline TableSlot *probe(const Table *table, Key key)
+{
+	for (size_t at = key.hash & table->mask;; at = (at + 1) & table->mask) {
+		TableSlot *slot = &table->slots[at];
+		if (!slot->payload)
+			return slot;
+		if (slot->hash == key.hash && entry_header(slot->payload)->key_size == key.size &&
+		    bytes_equal(slot->payload + table->payload_size, key.bytes, key.size))
+			return slot;
+	}
+}
+
+static void grow(Table *table)
+{
+	size_t old_capacity = table->slots ? table->mask + 1 : 0;
+	size_t capacity = GREATER(old_capacity * 2, FIRST_CAPACITY);
+	TableSlot *slots = allocate_zeroed(capacity, sizeof *slots);
+	for (size_t i = 0; i < old_capacity; i++) {
+		if (!table->slots[i].payload)
+			continue;
+		size_t at = table->slots[i].hash & (capacity - 1);
+		while (slots[at].payload)
+			at = (at + 1) & (capacity - 1);
+		slots[at] = table->slots[i];
+	}
+	free(table->slots);
+	table->slots = slots;
+	table->mask = capacity - 1;
+}
+
+static void *insert(Table *table, TableSlot *slot, Key key)
+{
+	if (!slot || (table->count + 1) * 4 > (table->mask + 1) * 3) {
+		grow(table);
+		slot = probe(table, key);
+	}
+	size_t class;
+	size_t size = sizeof(EntryHeader) + table->payload_size + key_room(table, key.size, &class);
+	EntryHeader *header = table->removed ? table->removed[class] : NULL;
+	if (header)
+		memcpy(&table->removed[class], header, sizeof(void *));
+	else
+		header = arena_allocate(&table->entries, size);
+	*header = (EntryHeader){.key_size = key.size, .hash = key.hash};
+	char *payload = memset(header + 1, 0, table->payload_size);
+	bytes_copy(payload + table->payload_size, key.bytes, key.size + table->shape.columns);
+	*slot = (TableSlot){payload, key.hash};
+	table->count++;
+	return payload;
+}
+
+void *table_find(const Table *table, Key key)
+{
+	return table->slots ? probe(table, key)->payload : NULL;
+}
+
+static inline void *upsert(Table *table, Key key)
+{
+	TableSlot *slot = table->slots ? probe(table, key) : NULL;
+	return slot && slot->payload ? slot->payload : insert(table, slot, key);
+}
+
+void *table_upsert(Table *table, Key key)
+{
+	return upsert(table, key);
+}
+
+/* Asks for a group's slots, and then for the entries that they name. `step` is 0 for one table. */
+static inline void prefetch(const Table *const *tables, size_t step, const Key *keys,
+                            const uint32_t *rows, size_t count)
+{
+	if (tables[0]->mask < CACHED_CAPACITY)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		const Table *table = tables[i * step];
+		if (table->slots)
+			__builtin_prefetch(&table->slots[keys[rows[i]].hash & table->mask]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const Table *table = tables[i * step];
+		uint32_t hash = keys[rows[i]].hash;
+		if (!table->slots)
+			continue;
+		size_t at = hash & table->mask;
+		while (table->slots[at].payload && table->slots[at].hash != hash)
+			at = (at + 1) & table->mask;
+		const char *payload = table->slots[at].payload;
+		if (payload) {
+			__builtin_prefetch(entry_header(payload));
+			__builtin_prefetch(payload + table->payload_size);
+		}
+	}
+}
+
+void table_find_many(const Table *table, const Key *keys, const uint32_t *rows, size_t count,
+                     void **payloads)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (i % PREFETCH_GROUP == 0)
+			prefetch(&table, 0, keys, rows + i, LESSER(count - i, PREFETCH_GROUP));
+		payloads[i] = table_find(table, keys[rows[i]]);
+	}
+}
+
+static inline void upsert_many(Table *const *tables, size_t step, const Key *keys,
+                               const uint32_t *rows, size_t count, void **payloads)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (i % PREFETCH_GROUP == 0)
+			prefetch((const Table *const *)tables + i * step, step, keys, rows + i,
+			         LESSER(count - i, PREFETCH_GROUP));
+		payloads[i] = upsert(tables[i * step], keys[rows[i]]);
+	}
+}
+
+void table_upsert_many(Table *table, const Key *keys, const uint32_t *rows, size_t count,
+                       void **payloads)
+{
+	upsert_many(&table, 0, keys, rows, count, payloads);
+}
+
+void tables_upsert_many(Table *const *tables, const Key *keys, const uint32_t *rows, size_t count,
+                        void **payloads)
+{
+	upsert_many(tables, 1, keys, rows, count, payloads);
+}
+
+void table_remove(Table *table, void *payload)
+{
+	EntryHeader *header = entry_header(payload);
+	size_t hole = header->hash & table->mask;
+	while (table->slots[hole].payload != payload)
+		hole = (hole + 1) & table->mask;
+	for (size_t at = (hole + 1) & table->mask; table->slots[at].payload;
+	     at = (at + 1) & table->mask) {
+		size_t from_home = (at - table->slots[at].hash) & table->mask;
+		if (from_home >= ((at - hole) & table->mask)) {
+			table->slots[hole] = table->slots[at];
+			hole = at;
+		}
+	}
+	table->slots[hole].payload = NULL;
+	table->count--;
+
+	size_t class;
+	key_room(table, header->key_size, &class);
+	if (!table->removed)
+		table->removed = allocate_zeroed(SIZE_CLASSES, sizeof(void *));
+	memcpy(header, &table->removed[class], sizeof(void *));
+	table->removed[class] = header;
+}
+
+void *table_next(const Table *table, size_t *cursor)
+{
+	enum {
+		AHEAD = 16
+	};
+	while (table->slots && *cursor <= table->mask) {
+		size_t at = (*cursor)++;
+		__builtin_prefetch(table->slots[(at + AHEAD) & table->mask].payload);
+		if (table->slots[at].payload)
+			return table->slots[at].payload;
+	}
+	return NULL;
+}
+
+size_t table_size(const Table *table)
+{
+	return table->entries.size + (table->slots ? (table->mask + 1) * sizeof(TableSlot) : 0);
+}
