@@ -14,6 +14,7 @@ typedef struct Task {
 	Evaluator evaluator;
 	const char *stream_name; /* of the chunk; NULL for rows made from state */
 	uint64_t first_line;     /* of the chunk, from 1 */
+	char apart[64];          /* keeps two workers off one cache line */
 } Task;
 
 /* Gets each task as it ends, to report its problems. Returns false to stop the run early. */

@@ -29,7 +29,7 @@ typedef struct StateSize {
 	uint64_t bytes;
 } StateSize;
 
-/* Only `open` and `push` are required. Only the pushes are called by several threads at once. */
+/* Only `push` is required. Only the pushes are called by several threads at once. */
 typedef struct OperatorMethods {
 	size_t size; /* of the struct that starts with Operator; it is zeroed for `open` */
 	void (*open)(Operator *op);
@@ -69,7 +69,8 @@ struct Operator {
 	int64_t watermark;
 	/* Set by the engine: no right row will ever come again, so left rows need not be kept. */
 	bool right_ended;
-	/* Set by the operator: the clock time at which it wants a batch, even with no input. */
+	/* Set by the operator: the clock time at which it wants a batch, even with no input; or
+	 * TIME_MAX. */
 	int64_t wake_at;
 	/* Set by the operator: it will never pass another row, so reading may stop. */
 	_Atomic bool exhausted;
