@@ -17,11 +17,6 @@ typedef struct Observer {
 	void *context;
 	void (*planned)(void *context, const Plan *plan);
 	void (*chunk_read)(void *context, const Status *status);
-	void (*batch_ended)(void *context, const Status *status);
-	/* Comes while the engine waits for input: when `descriptor` (or -1) is readable, and at the
-	 * steady time that it last returned. */
-	int64_t (*waiting)(void *context, const Status *status);
-	int descriptor;
 } Observer;
 
 /* Runs to the end of the input, or until SIGINT or SIGTERM. */

@@ -1,0 +1,89 @@
+#include "cli/help.h"
+
+#include "cli/options.h"
+
+enum {
+	SUMMARY_COLUMN = 25,
+	SCREEN_WIDTH = 80,
+};
+
+static const char introduction[] =
+	"weir: windows, joins and state over logs and event streams\n"
+	"\n"
+	"  weir access.log --describe\n"
+	"  weir access.log --window 1h -g status -a 'count(*), sum(bytes)'\n"
+	"  weir access.log -w 'status >= 500' -g path --top 10\n"
+	"  tail -F app.jsonl | weir --window 10s --watermark 5s -g service -a 'p99(ms)'\n"
+	"  weir 'access.log*' -c state/ --window 1h --watermark 5m --to hourly.csv\n"
+	"\n"
+	"Usage: weir [OPTION]... [SOURCE]...\n";
+
+static const char vocabulary[] =
+	"\n"
+	"A SOURCE is a FILE, DIR or 'GLOB' (plain, gzip or zstd), - for standard input\n"
+	"(the default), tcp://HOST:PORT, unix://PATH, listen://[HOST]:PORT,\n"
+	"udp://[HOST]:PORT, rate://N or kafka://BROKERS/TOPIC[,TOPIC].\n"
+	"An EXPR is Spark SQL. A LIST is EXPRs with commas between, each with an\n"
+	"optional 'as NAME'. A DURATION is like 250ms, 10s, 1h30m or '10 minutes'.\n";
+
+static const char ending[] =
+	"\n"
+	"Exit status: 0 done, 1 failed, 2 bad command line, 75 checkpoint busy.\n"
+	"Manual: man weir, weir-cookbook, weir-expr, weir-streaming, weir-checkpoint.\n";
+
+/* Writes the words from SUMMARY_COLUMN on, in as many lines as they need. */
+static void add_wrapped(Buffer *out, size_t column, const char *words)
+{
+	while (*words) {
+		Text word = text_between(words, strchrnul(words, ' '));
+		if (column + 1 + word.size >= SCREEN_WIDTH) {
+			buffer_add_byte(out, '\n');
+			column = 0;
+		}
+		size_t start = GREATER(column + 1, SUMMARY_COLUMN);
+		buffer_printf(out, "%*s%.*s", (int)(start - column), "", TEXT_ARGS(word));
+		column = start + word.size;
+		words += word.size + (words[word.size] == ' ');
+	}
+	buffer_add_byte(out, '\n');
+}
+
+static void add_option(Buffer *out, const Option *option)
+{
+	size_t start = out->size;
+	buffer_add_string(out, "  ");
+	if (option->letter)
+		buffer_printf(out, "-%c, ", option->letter);
+	buffer_printf(out, "--%s", option->name);
+	if (option->value_name)
+		buffer_printf(out, " %s", option->value_name);
+	buffer_add_byte(out, ' ');
+
+	Buffer help = {0};
+	buffer_add_string(&help, option->help);
+	if (option->fallback)
+		buffer_printf(&help, " (default: %s)", option->fallback);
+	add_wrapped(out, out->size - start, buffer_string(&help));
+	buffer_free(&help);
+}
+
+void help_summary(Buffer *out)
+{
+	buffer_add_string(out, introduction);
+	for (size_t i = 0; i < option_count; i++)
+		if (options[i].common)
+			add_option(out, &options[i]);
+	buffer_add_string(out, "\nEvery option: weir --help. Recipes: man weir-cookbook.\n");
+}
+
+void help_complete(Buffer *out)
+{
+	buffer_add_string(out, introduction);
+	buffer_add_string(out, vocabulary);
+	for (size_t i = 0; i < option_count; i++) {
+		if (options[i].heading)
+			buffer_printf(out, "\n%s:\n", options[i].heading);
+		add_option(out, &options[i]);
+	}
+	buffer_add_string(out, ending);
+}

@@ -1,0 +1,96 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/help.h"
+#include "cli/meter.h"
+
+static bool run_query(const Query *query, Error *error)
+{
+	Meter meter;
+	meter_start(&meter, query->quiet);
+	bool ok = engine_run(query, &meter.log, &meter.observer, error);
+	meter_finish(&meter);
+	return ok;
+}
+
+static bool explain(const Query *query, const Log *log, Buffer *out, Error *error)
+{
+	Plan *plan = engine_plan(query, log, error);
+	if (!plan)
+		return false;
+	plan_explain(plan, out);
+	plan_destroy(plan);
+	return true;
+}
+
+/* A report is left in `out`; a query writes its own rows. */
+static bool perform(const Command *command, Buffer *out, Error *error)
+{
+	const Query *query = &command->query;
+	Log log = {.quiet = query->quiet};
+	switch (command->action) {
+	case ACTION_RUN:
+		if (command->on_spark)
+			return fail(error, "this build of weir has no Spark engine");
+		if (!command->names_source && isatty(STDIN_FILENO))
+			log_warning(&log, "no source is named, so reading what you type; Ctrl-D ends it");
+		return run_query(query, error);
+	case ACTION_EMIT_SPARK:
+		return fail(error, "this build of weir has no Spark engine");
+	case ACTION_DESCRIBE:
+		return engine_describe(query, &log, out, error);
+	case ACTION_EXPLAIN:
+		return explain(query, &log, out, error);
+	case ACTION_INSPECT:
+		return engine_inspect(command->subject, out, error);
+	case ACTION_SUMMARY:
+		help_summary(out);
+		break;
+	case ACTION_HELP:
+		help_complete(out);
+		break;
+	case ACTION_VERSION:
+		buffer_add_string(out, "weir " WEIR_VERSION "\n");
+		break;
+	case ACTION_COMPLETION:
+		help_completions(out, command->subject);
+		break;
+	}
+	return true;
+}
+
+/* A reader that has seen enough, as `head` soon has, is no failure. */
+static bool print(Text report, Error *error)
+{
+	if (report.size == 0 ||
+	    (fwrite(report.bytes, report.size, 1, stdout) == 1 && fflush(stdout) == 0) ||
+	    errno == EPIPE)
+		return true;
+	return fail_system(error, "cannot write to standard output");
+}
+
+int main(int argc, char **argv)
+{
+	/* A closed pipe or a file at its size limit then fails a write, which every writer checks. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	Command command;
+	Buffer report = {0};
+	Error error;
+	bool ok = command_parse(&command, (const char *const *)argv + 1, GREATER(argc, 1) - 1, &error);
+	if (argc <= 1 && isatty(STDIN_FILENO))
+		command.action = ACTION_SUMMARY;
+	OutputQuery *output = &command.query.output;
+	output->to_terminal = !output->to && !output->exec && isatty(STDOUT_FILENO);
+
+	ok = ok && perform(&command, &report, &error) && print(buffer_text(&report), &error);
+	if (!ok)
+		log_error(&error);
+	buffer_free(&report);
+	command_free(&command);
+	return ok ? STATUS_DONE : (int)error.status;
+}

@@ -1,0 +1,285 @@
+#include "cli/values.h"
+
+#include <inttypes.h>
+
+#include "data/timestamp.h"
+#include "data/units.h"
+
+enum {
+	MOST_THREADS = 1024,
+	LARGEST_RECORD = 1 << 30,
+};
+
+static bool refuse(const Argument *argument, const char *wanted, Error *error)
+{
+	return fail_usage(error, "%s takes %s, not '%.*s'; for example: %s %s", argument->flag, wanted,
+	                  TEXT_ARGS(text_excerpt(text_of(argument->value))), argument->flag,
+	                  argument->option->example);
+}
+
+static Strings split_choices(const Argument *argument)
+{
+	Strings choices = {0};
+	char *rest = arena_string(argument->arena, text_of(argument->option->choices));
+	while (rest)
+		*ARENA_PUSH(argument->arena, choices.items, choices.count) = strsep(&rest, " ");
+	return choices;
+}
+
+/* `other` names a further kind of value that the option takes, or is NULL. */
+static bool refuse_choice(const Argument *argument, const char *other, Error *error)
+{
+	Strings choices = split_choices(argument);
+	const char *nearest = text_nearest(text_of(argument->value), choices.items, choices.count);
+	if (other)
+		*ARENA_PUSH(argument->arena, choices.items, choices.count) = other;
+	const char *list = choices.items[0];
+	for (size_t i = 1; i < choices.count; i++)
+		list = arena_printf(argument->arena, "%s%s%s", list, i + 1 < choices.count ? ", " : " or ",
+		                    choices.items[i]);
+	if (nearest)
+		return fail_usage(error, "%s takes %s, not '%s'; did you mean %s %s?", argument->flag, list,
+		                  argument->value, argument->flag, nearest);
+	return refuse(argument, list, error);
+}
+
+static bool choose(const Argument *argument, int *position, Error *error)
+{
+	*position = word_position(argument->option->choices, text_of(argument->value));
+	return *position >= 0 || refuse_choice(argument, NULL, error);
+}
+
+static bool parse_whole(Text digits, uint64_t *number)
+{
+	*number = 0;
+	for (size_t i = 0; i < digits.size; i++) {
+		if (!is_digit(digits.bytes[i]) || *number > (INT64_MAX - 9) / 10)
+			return false;
+		*number = *number * 10 + (uint64_t)(digits.bytes[i] - '0');
+	}
+	return digits.size > 0;
+}
+
+static bool whole_between(const Argument *argument, uint64_t least, uint64_t most, uint64_t *number,
+                          Error *error)
+{
+	if (parse_whole(text_of(argument->value), number) && *number >= least && *number <= most)
+		return true;
+	const char *wanted = arena_printf(argument->arena, "a whole number from %" PRIu64, least);
+	if (most < INT64_MAX)
+		wanted = arena_printf(argument->arena, "%s to %" PRIu64, wanted, most);
+	return refuse(argument, wanted, error);
+}
+
+static bool is_bare_number(const char *value)
+{
+	return is_digit(*value) && !value[strspn(value, "0123456789.")];
+}
+
+static bool refuse_duration(const Argument *argument, Error *error)
+{
+	const char *flag = argument->flag, *value = argument->value;
+	if (is_bare_number(value))
+		return fail_usage(error, "%s %s needs a unit (ms, s, m, h, d or w); for example: %s %ss",
+		                  flag, value, flag, value);
+	return refuse(argument, "a duration in ms, s, m, h, d or w", error);
+}
+
+bool read_flag(const Argument *argument, void *field, Error *error)
+{
+	(void)argument, (void)error;
+	*(bool *)field = true;
+	return true;
+}
+
+bool read_second(const Argument *argument, void *field, Error *error)
+{
+	int position;
+	if (!choose(argument, &position, error))
+		return false;
+	*(bool *)field = position == 1;
+	return true;
+}
+
+bool read_string(const Argument *argument, void *field, Error *error)
+{
+	(void)error;
+	*(const char **)field = argument->value;
+	return true;
+}
+
+bool read_time_format(const Argument *argument, void *field, Error *error)
+{
+	return time_check_format(argument->value, error) && read_string(argument, field, error);
+}
+
+bool read_item(const Argument *argument, void *field, Error *error)
+{
+	(void)error;
+	Strings *list = field;
+	*ARENA_PUSH(argument->arena, list->items, list->count) = argument->value;
+	return true;
+}
+
+bool read_setting(const Argument *argument, void *field, Error *error)
+{
+	const char *equals = strchr(argument->value, '=');
+	if (!equals || equals == argument->value)
+		return refuse(argument, "KEY=VALUE", error);
+	return read_item(argument, field, error);
+}
+
+bool read_separator(const Argument *argument, void *field, Error *error)
+{
+	const char *value = argument->value;
+	if (word_position("tab \\t", text_of(value)) >= 0)
+		value = "\t";
+	if (value[1] || (unsigned char)*value >= 0x80 || strchr("\"\r\n", *value))
+		return refuse(argument, "tab, or one ASCII character that is no quote or line end", error);
+	*(char *)field = *value;
+	return true;
+}
+
+bool read_year(const Argument *argument, void *field, Error *error)
+{
+	uint64_t year;
+	if (!whole_between(argument, 1000, 9999, &year, error))
+		return false;
+	*(int *)field = (int)year;
+	return true;
+}
+
+bool read_threads(const Argument *argument, void *field, Error *error)
+{
+	uint64_t threads;
+	if (!whole_between(argument, 1, MOST_THREADS, &threads, error))
+		return false;
+	*(unsigned *)field = (unsigned)threads;
+	return true;
+}
+
+bool read_lines(const Argument *argument, void *field, Error *error)
+{
+	uint64_t lines;
+	if (!read_limit(argument, &lines, error))
+		return false;
+	*(size_t *)field = LESSER(lines, SIZE_MAX);
+	return true;
+}
+
+bool read_record_size(const Argument *argument, void *field, Error *error)
+{
+	uint64_t size;
+	if (!read_size(argument, &size, error))
+		return false;
+	if (size > LARGEST_RECORD)
+		return refuse(argument, "a size of at most 1G", error);
+	*(size_t *)field = size;
+	return true;
+}
+
+bool read_limit(const Argument *argument, void *field, Error *error)
+{
+	return whole_between(argument, 0, INT64_MAX, field, error);
+}
+
+bool read_count(const Argument *argument, void *field, Error *error)
+{
+	return whole_between(argument, 1, INT64_MAX, field, error);
+}
+
+bool read_size(const Argument *argument, void *field, Error *error)
+{
+	uint64_t *size = field;
+	return (size_parse(text_of(argument->value), size) && *size > 0) ||
+	       refuse(argument, "a size in bytes, K, M or G", error);
+}
+
+bool read_delay(const Argument *argument, void *field, Error *error)
+{
+	if (*argument->value == '-')
+		return refuse(argument, "a duration of 0s or more", error);
+	return duration_parse(text_of(argument->value), field) || refuse_duration(argument, error);
+}
+
+bool read_span(const Argument *argument, void *field, Error *error)
+{
+	int64_t *span = field;
+	bool negative = *argument->value == '-';
+	if (!negative && !read_delay(argument, span, error))
+		return false;
+	return (!negative && *span > 0) || refuse(argument, "a duration of more than 0s", error);
+}
+
+bool read_shift(const Argument *argument, void *field, Error *error)
+{
+	int64_t *shift = field;
+	bool negative = *argument->value == '-';
+	if (!duration_parse(text_of(argument->value + negative), shift))
+		return refuse_duration(argument, error);
+	if (negative)
+		*shift = -*shift;
+	return true;
+}
+
+bool read_input_format(const Argument *argument, void *field, Error *error)
+{
+	return input_format_parse(argument->value, field, error);
+}
+
+/* The choices of --how and --mode stand in the order of their enums. */
+bool read_join_kind(const Argument *argument, void *field, Error *error)
+{
+	int position;
+	if (!choose(argument, &position, error))
+		return false;
+	*(JoinKind *)field = (JoinKind)position;
+	return true;
+}
+
+bool read_mode(const Argument *argument, void *field, Error *error)
+{
+	Query *query = field;
+	int position;
+	if (!choose(argument, &position, error))
+		return false;
+	query->mode = (OutputMode)position;
+	query->mode_given = true;
+	return true;
+}
+
+bool read_top(const Argument *argument, void *field, Error *error)
+{
+	Step *step = field;
+	const char *colon = strchrnul(argument->value, ':');
+	if (!parse_whole(text_between(argument->value, colon), &step->top) || step->top == 0 ||
+	    (*colon && !colon[1]))
+		return refuse(argument, "a count from 1, or COUNT:EXPR", error);
+	step->top_by = *colon ? colon + 1 : NULL;
+	return true;
+}
+
+bool read_trigger(const Argument *argument, void *field, Error *error)
+{
+	static const Trigger named[] = {TRIGGER_ONCE, TRIGGER_AVAILABLE_NOW, TRIGGER_CONTINUOUS};
+	Query *query = field;
+	int position = word_position(argument->option->choices, text_of(argument->value));
+	query->trigger = position >= 0 ? named[position] : TRIGGER_INTERVAL;
+	query->interval = UNSET;
+	if (position >= 0)
+		return true;
+	if (!is_digit(*argument->value))
+		return refuse_choice(argument, "a duration", error);
+	return read_span(argument, &query->interval, error);
+}
+
+bool read_action(const Argument *argument, void *field, Error *error)
+{
+	Command *command = field;
+	int position;
+	if (argument->option->choices && !choose(argument, &position, error))
+		return false;
+	command->action = argument->option->action;
+	command->subject = argument->value;
+	return true;
+}

@@ -1,0 +1,11 @@
+/* Files of arguments, which are split as a shell would split them but with nothing expanded. */
+#ifndef WEIR_CLI_WORDS_H
+#define WEIR_CLI_WORDS_H
+
+#include "plan/query.h"
+
+/* `name` is for messages. */
+bool words_split(const char *name, Text text, Arena *arena, Strings *words, Error *error);
+bool words_load(const char *path, Arena *arena, Strings *words, Error *error);
+
+#endif
