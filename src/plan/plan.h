@@ -44,6 +44,11 @@ typedef struct InputPlan {
 	Slot provenance[PROVENANCES]; /* NO_SLOT where unused */
 	const Expr *time;             /* NULL if nothing needs an event time */
 	Slot time_slot;
+	/*
+	 * Where nothing needs an event time, the field that would be it may hold anything. To be
+	 * compared, it is copied to `instant_slot`, with each time that names its zone parsed.
+	 */
+	Slot instant_field, instant_slot;
 	const Expr *where;
 	SlotList carried; /* what is used after `where` */
 } InputPlan;
@@ -230,6 +235,9 @@ typedef struct Plan {
  */
 Plan *plan_create(const Query *query, const Fields *fields, Error *error);
 void plan_destroy(Plan *plan);
+
+/* The field that is the event time when -t names none, or NULL. */
+const char *fields_default_time(const Fields *fields);
 
 /* The stages, the fields read, and what bounds each stage's state. */
 void plan_explain(const Plan *plan, Buffer *out);
