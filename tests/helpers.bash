@@ -1,10 +1,12 @@
-# Loaded by every bats file. $WEIR is the binary under test; each test runs in its own folder.
+# Loaded by every bats file. $WEIR is the binary under test, and $TOOLS holds the programs built
+# from tests/tools. Each test runs in its own folder.
 
 bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
 WEIR=${WEIR:-$ROOT/bin/weir}
-export ROOT WEIR LC_ALL=C.UTF-8
+TOOLS=${TOOLS:-$ROOT/.build/plain/tests/tools}
+export ROOT WEIR TOOLS LC_ALL=C.UTF-8
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
