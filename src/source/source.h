@@ -145,6 +145,7 @@ struct Source {
 	uint64_t bytes_expected; /* about how many the last refresh found; 0 if unknown */
 	bool single_log;         /* the last refresh found one file, or generations of one */
 	bool moved;              /* `save` has news even if no chunk was taken; `save` clears it */
+	bool ended;              /* closed for good, so it will never meet another stream */
 };
 
 typedef struct SourceTraits {

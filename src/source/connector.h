@@ -1,0 +1,44 @@
+/* What a connector gives the table in source.c, and the few steps that all of them share. */
+#ifndef WEIR_SOURCE_CONNECTOR_H
+#define WEIR_SOURCE_CONNECTOR_H
+
+#include "base/clock.h"
+#include "source/source.h"
+
+typedef struct Connector {
+	const char *scheme; /* with its :// */
+	SourceTraits traits;
+	bool (*check)(const char *address, Error *error);
+	/* `saved` is the object of positions by source name, or NULL. */
+	Source *(*open)(const char *address, const SourceOptions *options, const json_t *saved,
+	                Error *error);
+} Connector;
+
+#define STANDARD_INPUT_NAME "stdin"
+
+Source *files_open(const char *const *patterns, size_t count, const SourceOptions *options,
+                   const json_t *saved, Error *error);
+Source *redirected_file_open(const SourceOptions *options);
+
+/* A NULL path is standard input. */
+Source *pipe_open(const char *path, const SourceOptions *options, Error *error);
+
+/*
+ * Shows the engine a head. One that is `paused` may go on later but should not wait for that, so
+ * its whole lines are offered as all there is. The lines of the preamble become the stream's.
+ */
+typedef enum HeadState {
+	HEAD_GROWING,
+	HEAD_PAUSED,
+	HEAD_WHOLE,
+} HeadState;
+
+Meeting stream_meet(Stream *stream, const SourceOptions *options, Text head, HeadState state,
+                    size_t *preamble, Error *error);
+void stream_free(Stream *stream);
+
+/* The size of the text up to and with its last line end; 0 if it has none. */
+size_t whole_lines_size(Text text);
+size_t leading_nul_count(Text text);
+
+#endif

@@ -1,0 +1,218 @@
+#include "source/feed.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#define HEAD_SILENCE (50 * MILLISECOND)
+#define LONGEST_HEAD_WAIT (500 * MILLISECOND) /* for a trickle that is never silent */
+
+enum {
+	READ_SIZE = 64 << 10
+};
+
+typedef enum Arrival {
+	ARRIVAL_SOME, /* the feed moved on, though perhaps with no text to show */
+	ARRIVAL_NONE,
+	ARRIVAL_FAILED,
+} Arrival;
+
+Feed *feed_create(int descriptor, const char *name, const SourceOptions *options)
+{
+	Feed *feed = allocate(sizeof *feed);
+	*feed = (Feed){.stream.name = copy_string(name),
+	               .options = options,
+	               .descriptor = descriptor,
+	               .meet_at = TIME_MAX,
+	               .head_size = HEAD_SIZE};
+	return feed;
+}
+
+void feed_destroy(Feed *feed)
+{
+	if (!feed)
+		return;
+	if (feed->descriptor >= 0)
+		close(feed->descriptor);
+	decoder_destroy(feed->decoder);
+	buffer_free(&feed->held);
+	free((char *)feed->stream.name);
+	stream_free(&feed->stream);
+	free(feed);
+}
+
+/* Asks first, since O_NONBLOCK on standard input would upset whoever shares it. */
+static bool is_readable(int descriptor, int64_t wait)
+{
+	struct pollfd request = {.fd = descriptor, .events = POLLIN};
+	struct timespec limit = {wait / SECOND, wait % SECOND * 1000};
+	return ppoll(&request, 1, &limit, NULL) > 0;
+}
+
+static Arrival read_raw(Feed *feed, Buffer *out, size_t size, int64_t wait)
+{
+	if (!is_readable(feed->descriptor, wait))
+		return ARRIVAL_NONE;
+	ssize_t got = read(feed->descriptor, buffer_reserve(out, size), size);
+	if (got < 0 && (errno == EINTR || errno == EAGAIN))
+		return ARRIVAL_NONE;
+	if (got > 0) {
+		out->size += (size_t)got;
+	} else {
+		feed->is_closed = true;
+		feed->read_errno = got < 0 ? errno : 0;
+	}
+	return ARRIVAL_SOME;
+}
+
+static bool has_undecoded(const Feed *feed)
+{
+	return feed->decoder && !decoder_is_hungry(feed->decoder);
+}
+
+static bool is_drained(const Feed *feed)
+{
+	return feed->is_closed && !has_undecoded(feed);
+}
+
+static Arrival receive(Feed *feed, Buffer *out, size_t size, int64_t wait, Error *error)
+{
+	if (is_drained(feed))
+		return ARRIVAL_NONE;
+	if (!feed->decoder)
+		return read_raw(feed, out, size, wait);
+	if (has_undecoded(feed))
+		return decoder_run(feed->decoder, out, error) ? ARRIVAL_SOME : ARRIVAL_FAILED;
+	Arrival arrival = read_raw(feed, decoder_input(feed->decoder), READ_SIZE, wait);
+	return !feed->is_closed || decoder_finish(feed->decoder, out, error) ? arrival : ARRIVAL_FAILED;
+}
+
+/* Once the first bytes say how the rest is packed, they go back through a decoder. */
+static bool choose_decoder(Feed *feed, Error *error)
+{
+	if (feed->compression == COMPRESSION_UNKNOWN)
+		feed->compression = compression_of(buffer_text(&feed->held));
+	if (feed->compression == COMPRESSION_UNKNOWN && feed->is_closed)
+		feed->compression = COMPRESSION_NONE;
+	const char *encoding = feed->options->encoding;
+	if (feed->decoder || feed->compression == COMPRESSION_UNKNOWN ||
+	    (feed->compression == COMPRESSION_NONE && !encoding))
+		return true;
+	feed->decoder =
+		decoder_create(feed->compression, encoding, feed->stream.name, feed->options->log, error);
+	if (!feed->decoder)
+		return false;
+	buffer_add(decoder_input(feed->decoder), buffer_text(&feed->held));
+	feed->held.size = 0;
+	return true;
+}
+
+static bool gather_head(Feed *feed, Error *error)
+{
+	Buffer *held = &feed->held;
+	/* Counted, so that an endless run of NULs cannot hold everyone up. */
+	for (int reads = 0; reads < 16 && held->size < feed->head_size; reads++) {
+		Arrival arrival =
+			receive(feed, held, LESSER(feed->head_size - held->size, READ_SIZE), 0, error);
+		if (arrival == ARRIVAL_FAILED || !choose_decoder(feed, error))
+			return false;
+		if (arrival == ARRIVAL_NONE)
+			break;
+		buffer_drop_front(held, leading_nul_count(buffer_text(held)));
+		int64_t now = clock_steady();
+		if (!feed->began_at)
+			feed->began_at = now;
+		feed->meet_at = LESSER(now + HEAD_SILENCE, feed->began_at + LONGEST_HEAD_WAIT);
+	}
+	return true;
+}
+
+bool feed_meet(Feed *feed, Error *error)
+{
+	if (feed->is_met || feed->is_finished)
+		return true;
+	if (!gather_head(feed, error))
+		return false;
+	Text head = buffer_text(&feed->held);
+	if (is_drained(feed) && !head.size) {
+		feed->is_finished = true;
+		return true;
+	}
+	HeadState state = is_drained(feed)               ? HEAD_WHOLE
+	                  : head.size >= feed->head_size ? HEAD_GROWING
+	                                                 : HEAD_PAUSED;
+	if (state == HEAD_PAUSED && clock_steady() < feed->meet_at)
+		return true;
+	feed->meet_at = TIME_MAX;
+	if (!head.size || feed->compression == COMPRESSION_UNKNOWN)
+		return true;
+	size_t preamble;
+	Meeting meeting = stream_meet(&feed->stream, feed->options, head, state, &preamble, error);
+	feed->is_met = meeting == MEETING_DONE;
+	if (feed->is_met)
+		buffer_drop_front(&feed->held, preamble);
+	else if (state == HEAD_GROWING)
+		feed->head_size = 2 * head.size;
+	return meeting != MEETING_FAILED;
+}
+
+static bool fill_chunk(Feed *feed, Buffer *bytes, int64_t patience, Error *error)
+{
+	int64_t deadline = clock_steady() + patience;
+	while (bytes->size < CHUNK_SIZE) {
+		size_t before = bytes->size;
+		int64_t wait = patience && before ? deadline - clock_steady() : 0;
+		Arrival arrival = receive(feed, bytes, CHUNK_SIZE - before, GREATER(wait, 0), error);
+		if (arrival != ARRIVAL_SOME)
+			return arrival != ARRIVAL_FAILED;
+		if (!patience && !feed->decoder && bytes->size > before)
+			break;
+	}
+	return true;
+}
+
+Take feed_take(Feed *feed, Chunk *chunk, int64_t patience, Error *error)
+{
+	if (!feed_meet(feed, error))
+		return TAKE_FAILED;
+	if (feed->is_finished || !feed->is_met)
+		return feed->is_finished ? TAKE_ENDED : TAKE_WAIT;
+	Buffer *bytes = &chunk->bytes;
+	buffer_add(bytes, buffer_text(&feed->held));
+	feed->held.size = 0;
+	if (!fill_chunk(feed, bytes, patience, error))
+		return TAKE_FAILED;
+	feed->is_finished = chunk->ends_stream = is_drained(feed);
+	if (!bytes->size && !feed->is_finished)
+		return TAKE_WAIT;
+	/* A piece with no line end goes out too: it may be a whole JSON value, or too long. */
+	size_t lines = whole_lines_size(buffer_text(bytes));
+	if (lines && !feed->is_finished) {
+		buffer_add(&feed->held, text_after(buffer_text(bytes), lines));
+		bytes->size = lines;
+	} else if (feed->held.capacity > TAIL_SIZE) {
+		buffer_free(&feed->held);
+	}
+	chunk->stream = &feed->stream;
+	chunk->offset = feed->offset;
+	feed->offset += bytes->size;
+	return TAKE_CHUNK;
+}
+
+void feed_stop(Feed *feed)
+{
+	feed->is_closed = true;
+}
+
+int64_t feed_due(const Feed *feed)
+{
+	if (feed->is_finished)
+		return TIME_MAX;
+	bool has_work = feed->is_closed || has_undecoded(feed) || (feed->is_met && feed->held.size);
+	return has_work ? 0 : feed->meet_at;
+}
+
+bool feed_is_spent(const Feed *feed)
+{
+	return feed->is_finished && !stream_pending(&feed->stream).size;
+}

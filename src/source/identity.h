@@ -1,0 +1,28 @@
+/* Gives each file of a listing its cursor. */
+#ifndef WEIR_SOURCE_IDENTITY_H
+#define WEIR_SOURCE_IDENTITY_H
+
+#include "source/cursor.h"
+
+typedef struct Census {
+	bool opened; /* some file had to be read */
+	bool raced;  /* one changed meanwhile, so the listing is out of date */
+	bool moved;  /* the cursors have news for a checkpoint */
+} Census;
+
+/* Leaves the content of each cursor that has something to read open, and met. */
+bool identify_files(Cursors *cursors, const Listing *listing, const SourceOptions *options,
+                    Census *census, Error *error);
+
+/* Notes which cursors have no file, and forgets those that have had none for long. */
+void forget_missing(Cursors *cursors, const Listing *listing, const SourceOptions *options,
+                    Census *census);
+
+/*
+ * Opens a file as the content of a new cursor, and meets it. If it `may_grow` and its first line
+ * is unfinished, the cursor is left waiting.
+ */
+bool cursor_meet(Cursor *cursor, const Found *file, const SourceOptions *options, bool may_grow,
+                 Error *error);
+
+#endif

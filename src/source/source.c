@@ -1,0 +1,124 @@
+/* From addresses to sources. */
+#include "source/connector.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "source/transcoder.h"
+
+static const Connector *const connectors[] = {
+	NULL,
+};
+
+static const Connector *connector_of(const char *address)
+{
+	for (size_t i = 0; i < COUNT_OF(connectors); i++)
+		if (connectors[i] && text_starts_with(text_of(address), connectors[i]->scheme))
+			return connectors[i];
+	return NULL;
+}
+
+static bool is_standard_input(const char *address)
+{
+	return strcmp(address, "-") == 0 || strcmp(address, "/dev/stdin") == 0;
+}
+
+static bool is_pipe(const char *address)
+{
+	struct stat status;
+	if (is_standard_input(address))
+		return fstat(STDIN_FILENO, &status) != 0 || !S_ISREG(status.st_mode);
+	return stat(address, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+static bool refuse_scheme(Text scheme, Error *error)
+{
+	Buffer known = {0};
+	for (size_t i = 0; i < COUNT_OF(connectors); i++)
+		if (connectors[i])
+			buffer_printf(&known, " %s", connectors[i]->scheme);
+	error_set(error, STATUS_USAGE, "cannot read from %.*s://; use a file, a pipe, or one of%s",
+	          TEXT_ARGS(scheme), buffer_string(&known));
+	buffer_free(&known);
+	return false;
+}
+
+bool source_classify(const char *address, SourceTraits *traits, Error *error)
+{
+	const Connector *connector = connector_of(address);
+	if (connector) {
+		*traits = connector->traits;
+		return connector->check(address, error);
+	}
+	Text scheme = {address, strspn(address, "abcdefghijklmnopqrstuvwxyz0123456789+")};
+	if (scheme.size && text_starts_with(text_of(address + scheme.size), "://"))
+		return refuse_scheme(scheme, error);
+	if (!*address)
+		return fail_usage(error, "a source has an empty name; use - for standard input");
+	bool live = is_pipe(address);
+	*traits = (SourceTraits){.is_file = !live, .is_live = live};
+	return true;
+}
+
+static bool add_source(SourceList *sources, Source *source)
+{
+	if (source)
+		sources->items[sources->count++] = source;
+	return source != NULL;
+}
+
+static Source *open_alone(const char *address, const SourceOptions *options, const json_t *saved,
+                          Error *error)
+{
+	const Connector *connector = connector_of(address);
+	if (connector)
+		return connector->open(address, options, saved, error);
+	if (!is_standard_input(address))
+		return pipe_open(address, options, error);
+	return is_pipe(address) ? pipe_open(NULL, options, error) : redirected_file_open(options);
+}
+
+static bool is_repeat(const char *const *addresses, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (strcmp(addresses[i], addresses[index]) == 0 ||
+		    (is_standard_input(addresses[i]) && is_standard_input(addresses[index])))
+			return true;
+	return false;
+}
+
+bool sources_open(SourceList *sources, const char *const *addresses, size_t count,
+                  const SourceOptions *options, const json_t *saved, Error *error)
+{
+	static const char *const standard_input[] = {"-"};
+	if (count == 0) {
+		addresses = standard_input;
+		count = 1;
+	}
+	*sources = (SourceList){.items = allocate_zeroed(count, sizeof *sources->items)};
+	const char **patterns = allocate_zeroed(count, sizeof *patterns);
+	size_t pattern_count = 0;
+	bool ok = !options->encoding || encoding_check(options->encoding, error);
+	for (size_t i = 0; ok && i < count; i++) {
+		SourceTraits traits;
+		ok = source_classify(addresses[i], &traits, error);
+		if (ok && traits.is_file && !is_standard_input(addresses[i]))
+			patterns[pattern_count++] = addresses[i];
+		else if (ok && !is_repeat(addresses, i))
+			ok = add_source(sources, open_alone(addresses[i], options, saved, error));
+	}
+	if (ok && pattern_count)
+		ok = add_source(sources, files_open(patterns, pattern_count, options, saved, error));
+	free(patterns);
+	if (!ok)
+		sources_close(sources);
+	return ok;
+}
+
+void sources_close(SourceList *sources)
+{
+	for (size_t i = 0; i < sources->count; i++)
+		sources->items[i]->methods->close(sources->items[i]);
+	free(sources->items);
+	*sources = (SourceList){0};
+}

@@ -1,0 +1,20 @@
+/* From --encoding to UTF-8, through iconv. */
+#ifndef WEIR_SOURCE_TRANSCODER_H
+#define WEIR_SOURCE_TRANSCODER_H
+
+#include "base/buffer.h"
+#include "base/log.h"
+
+typedef struct Transcoder Transcoder;
+
+bool encoding_check(const char *encoding, Error *error);
+
+/* What cannot be decoded becomes U+FFFD; the first such place is reported, unless `log` is NULL. */
+Transcoder *transcoder_create(const char *encoding, const char *name, const Log *log, Error *error);
+void transcoder_destroy(Transcoder *transcoder);
+
+/* Returns how much it took: all but an unfinished character, and that too if the text is `final`.
+ */
+size_t transcoder_run(Transcoder *transcoder, Text text, bool final, Buffer *out);
+
+#endif
