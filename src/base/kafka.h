@@ -1,0 +1,83 @@
+/* librdkafka, loaded only when it is used: linking it would make every start five times slower. */
+#ifndef WEIR_BASE_KAFKA_H
+#define WEIR_BASE_KAFKA_H
+
+#include <librdkafka/rdkafka.h>
+
+#include "base/arena.h"
+
+/* kafka://BROKERS/TOPIC[,TOPIC] */
+typedef struct KafkaAddress {
+	const char *brokers;
+	const char **topics;
+	size_t topic_count;
+} KafkaAddress;
+
+/* An address that is refused may hold a password, so the message never repeats it. */
+bool kafka_address_parse(const char *address, Arena *arena, KafkaAddress *parsed, Error *error);
+
+#define KAFKA_FUNCTIONS(X)                                                                         \
+	X(assign)                                                                                      \
+	X(conf_destroy)                                                                                \
+	X(conf_new)                                                                                    \
+	X(conf_set)                                                                                    \
+	X(conf_set_dr_msg_cb)                                                                          \
+	X(conf_set_error_cb)                                                                           \
+	X(conf_set_log_cb)                                                                             \
+	X(conf_set_opaque)                                                                             \
+	X(consume_queue)                                                                               \
+	X(consume_start_queue)                                                                         \
+	X(consume_stop)                                                                                \
+	X(destroy)                                                                                     \
+	X(destroy_flags)                                                                               \
+	X(err2str)                                                                                     \
+	X(fatal_error)                                                                                 \
+	X(flush)                                                                                       \
+	X(last_error)                                                                                  \
+	X(message_destroy)                                                                             \
+	X(message_timestamp)                                                                           \
+	X(metadata)                                                                                    \
+	X(metadata_destroy)                                                                            \
+	X(new)                                                                                         \
+	X(offsets_for_times)                                                                           \
+	X(outq_len)                                                                                    \
+	X(poll)                                                                                        \
+	X(produce)                                                                                     \
+	X(producev)                                                                                    \
+	X(purge)                                                                                       \
+	X(query_watermark_offsets)                                                                     \
+	X(queue_destroy)                                                                               \
+	X(queue_io_event_enable)                                                                       \
+	X(queue_new)                                                                                   \
+	X(topic_destroy)                                                                               \
+	X(topic_new)                                                                                   \
+	X(topic_partition_list_add)                                                                    \
+	X(topic_partition_list_destroy)                                                                \
+	X(topic_partition_list_new)
+
+/* The library's functions, less their prefix: kafka->flush is rd_kafka_flush. */
+typedef struct Kafka {
+#define KAFKA_MEMBER(name) __typeof__(rd_kafka_##name) *(name);
+	KAFKA_FUNCTIONS(KAFKA_MEMBER)
+#undef KAFKA_MEMBER
+} Kafka;
+
+bool kafka_load(Kafka *kafka, Error *error);
+
+/* Each list of settings is KEY, VALUE, KEY, VALUE and so on to a NULL. Either may be NULL. */
+typedef struct KafkaSettings {
+	const char *brokers;
+	const char *const *defaults; /* the user's options override these... */
+	const char *const *options;  /* KEY=VALUE, or the name of a properties file */
+	size_t option_count;
+	const char *const *required; /* ...and are refused if they differ from these */
+} KafkaSettings;
+
+/* The library's own log is silenced. No message holds the value of an option. */
+rd_kafka_conf_t *kafka_configure(const Kafka *kafka, const KafkaSettings *settings, Error *error);
+
+/* Takes the configuration, even if it fails. */
+rd_kafka_t *kafka_connect(const Kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *configuration,
+                          Error *error);
+
+#endif
