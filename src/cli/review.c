@@ -1,15 +1,7 @@
 #include "cli/review.h"
 
-static void add_if_empty(Strings *list, const char *item, Arena *arena)
+static void complete_step(Step *step, const InputQuery *main_input)
 {
-	if (list->count == 0)
-		*ARENA_PUSH(arena, list->items, list->count) = item;
-}
-
-static void complete_step(Step *step, const InputQuery *main_input, Arena *arena)
-{
-	if (step->kind == STEP_AGGREGATE)
-		add_if_empty(&step->aggregates, "count(*)", arena);
 	if (step->kind == STEP_JOIN && step->input.watermark == UNSET)
 		step->input.watermark = main_input->watermark;
 	step->input.read.max_record = main_input->read.max_record;
@@ -18,11 +10,13 @@ static void complete_step(Step *step, const InputQuery *main_input, Arena *arena
 
 static void complete_query(Query *query, Arena *arena)
 {
-	add_if_empty(&query->input.sources, "-", arena);
+	Strings *sources = &query->input.sources;
+	if (sources->count == 0)
+		*ARENA_PUSH(arena, sources->items, sources->count) = "-";
 	query->input.read.transcoded = query->input.encoding != NULL;
 	query->follow |= query->trigger == TRIGGER_INTERVAL || query->trigger == TRIGGER_CONTINUOUS;
 	for (size_t i = 0; i < query->step_count; i++)
-		complete_step(&query->steps[i], &query->input, arena);
+		complete_step(&query->steps[i], &query->input);
 }
 
 static bool check_window(const Step *step, Error *error)
@@ -85,17 +79,13 @@ static bool check_join(const Step *step, Error *error)
 
 static bool check_state(const Step *step, Error *error)
 {
-	if (step->text && step->states.count > 0)
+	if (step->states.count > 0)
 		return true;
 	if (step->text)
 		return fail_usage(error, "--key needs --state, as in --state 'n = coalesce(n, 0) + 1'; "
 		                         "to group rows, use -g");
-	return fail_usage(error,
-	                  "%s needs --key beside it, as in --key user --state 'n = "
-	                  "coalesce(n, 0) + 1'",
-	                  step->states.count > 0 ? "--state"
-	                  : step->forget         ? "--forget"
-	                                         : "--timeout");
+	return fail_usage(error, "%s needs --state beside it, as in --key host --state 'seen = ts'",
+	                  step->forget ? "--forget" : "--timeout");
 }
 
 static bool check_step(const Step *step, Error *error)
