@@ -1,0 +1,45 @@
+/*
+ * Rows held by key and then by time, until the watermark has passed them: a side of a join, or what
+ * a rolling stage has yet to write.
+ */
+#ifndef WEIR_STATE_BACKLOG_H
+#define WEIR_STATE_BACKLOG_H
+
+#include "state/row.h"
+#include "state/store.h"
+
+/* As a lifetime: never to be dropped. */
+#define FOREVER TIME_MAX
+
+typedef struct KeyRows {
+	Entry entry;
+	Timeline rows; /* of KeptRow */
+} KeyRows;
+
+typedef struct Backlog {
+	RowShape shape;
+	int64_t lifetime;   /* a row goes when the watermark is this far past its time, */
+	int64_t superseded; /* or this far past the time of its key's next row */
+	bool drops_matched; /* or once it has matched */
+	bool timed;         /* there is a watermark, so timers are worth their cost */
+	Store store;
+} Backlog;
+
+/* The fields before `store` are set beforehand, and the store is zeroed. */
+void backlog_init(Backlog *backlog, KeyShape keys, bool durable, uint8_t tag);
+
+void backlog_add(Backlog *backlog, Lane *lane, KeyRows *key, int64_t time, Text packed,
+                 bool matched);
+
+/* Turns ROW_JUST_MATCHED into ROW_MATCHED for a key's rows in [from, to], and journals it. */
+void backlog_confirm_matches(Backlog *backlog, Lane *lane, KeyRows *key, int64_t from, int64_t to);
+
+/* Drops a key's rows that the watermark has passed, showing each to `dropped` unless it is NULL. */
+typedef void RowVisitor(Lane *lane, const KeyRows *key, Moment row);
+void backlog_expire_key(Backlog *backlog, Lane *lane, KeyRows *key, int64_t watermark,
+                        RowVisitor *dropped);
+
+/* The same for every key. No record says that a row has expired, so this follows loading. */
+void backlog_expire(Backlog *backlog, int64_t watermark);
+
+#endif
