@@ -19,6 +19,7 @@ typedef struct Date {
 int days_in_month(int year, int month);
 int64_t date_to_days(Date date);
 Date date_from_days(int64_t days);
+int weekday_from_days(int64_t days); /* 0 is Sunday */
 
 /* Each writes at most TIME_TEXT_SIZE bytes, without a NUL, and returns their end. */
 char *date_format(char *to, int64_t days);                   /* 2026-01-01 */

@@ -37,4 +37,7 @@ Value value_element(Value array, int64_t index, Arena *arena);
 /* In quotes. Bytes that are not UTF-8 become U+FFFD. */
 void json_add_string(Buffer *out, Text text);
 
+/* Valid JSON without its white space, and mended in the same way. */
+void json_add_compact(Buffer *out, Text json);
+
 #endif

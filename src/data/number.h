@@ -16,7 +16,15 @@ enum {
 	LARGEST_SCALE = 18
 };
 
-/* Takes spaces round it, a sign, leading zeros and exponents. Exact where 64 bits allow. */
+/* Room for any integer or decimal, at any scale. */
+typedef __int128 Wide;
+
+extern const int64_t powers_of_ten[LARGEST_SCALE + 1];
+
+/*
+ * Takes spaces round it, a sign, leading zeros and exponents. Exact where 64 bits allow and there
+ * is no exponent. Hex, `inf`, `nan` and what no double can hold are not numbers.
+ */
 Reading number_parse(Text text, Value *number);
 
 /* Any value as a number: text is parsed, a boolean is 0 or 1. */
@@ -34,7 +42,24 @@ bool text_means_absent(Text text);
 bool text_is_plain_decimal(Text text);
 
 double number_to_double(Value number);
+
+/* Exact. A double stands for its shortest spelling, so 0.1 equals 0.1; NaN comes last. */
 int number_compare(Value a, Value b);
+
+/* An integer or a decimal in units of 10^-scale, where `scale` is no less than its own. */
+static inline Wide number_at_scale(Value exact, unsigned scale)
+{
+	return (Wide)exact.integer * powers_of_ten[scale - exact.scale];
+}
+
+/* digits * 10^exponent. */
+typedef struct Digits {
+	uint64_t digits;
+	int exponent;
+} Digits;
+
+/* The fewest that read back as a positive, finite double. */
+Digits shortest_digits(double real);
 
 /* Exact for integers and decimals. A result that does not fit goes on as a double. */
 Value number_add(Value a, Value b);

@@ -14,7 +14,7 @@ typedef enum TimeReading {
 } TimeReading;
 
 typedef struct TimeParser {
-	/* strptime with %f, or epoch-s, -ms, -us or -ns. NULL takes the default forms. */
+	/* strptime with %f, or epoch-s, -ms, -us, -ns or excel. NULL takes the default forms. */
 	const char *format;
 	const Zone *zone;
 } TimeParser;
@@ -40,6 +40,7 @@ const char *time_complaint(const TimeParser *parser, Text text);
 /* Each gives a yearless time its year. False if there is no such day, as 29 February 2023. */
 bool time_in_year(const Zone *zone, int64_t yearless, int year, int64_t *time);
 bool time_latest_before(const Zone *zone, int64_t yearless, int64_t limit, int64_t *time);
+/* A log runs forward: this puts it at most three months before `previous`, or nine after. */
 bool time_following(const Zone *zone, int64_t yearless, int64_t previous, int64_t *time);
 
 #endif

@@ -108,6 +108,14 @@ static inline bool value_has_bytes(Value value)
 	return value.type >= VALUE_TEXT && value.type <= VALUE_JSON;
 }
 
+/* How many of `items` there are: none unless it is an array or a record. */
+static inline size_t value_item_count(Value value)
+{
+	return value.type == VALUE_RECORD  ? 2 * (size_t)value.size
+	       : value.type == VALUE_ARRAY ? value.size
+	                                   : 0;
+}
+
 static inline Text value_bytes(Value value)
 {
 	return (Text){value.bytes, value.size};
@@ -135,6 +143,7 @@ Value value_copy(Arena *arena, Value value);
 /* The same in one heap block, for state that is replaced. Releasing leaves a null. */
 Value value_keep(Value value);
 void value_release(Value *kept);
+size_t value_kept_size(Value value); /* of that block */
 
 /* The unpacked value's bytes point into the packed ones; its items are in the arena. */
 void value_pack(Buffer *out, Value value);

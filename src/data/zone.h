@@ -18,4 +18,10 @@ int64_t zone_to_wall(const Zone *zone, int64_t time);
 /* A wall time that occurs twice is the earlier; one that is skipped moves forward by the gap. */
 int64_t zone_from_wall(const Zone *zone, int64_t wall);
 
+/* False unless the zone's clocks went by that abbreviation, such as CEST, at that wall time. */
+bool zone_from_named_wall(const Zone *zone, Text abbreviation, int64_t wall, int64_t *time);
+
+/* Takes +05:30, -0400 or +1 off the front. */
+bool take_utc_offset(Text *rest, int64_t *offset);
+
 #endif

@@ -1,0 +1,76 @@
+/* For small parsers. Each `take` moves past what it matches, and leaves the text alone if not. */
+#ifndef WEIR_DATA_SCAN_H
+#define WEIR_DATA_SCAN_H
+
+#include <endian.h>
+
+#include "base/text.h"
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* The first byte is the lowest, on any CPU. */
+static inline uint64_t load_little_64(const char *bytes)
+{
+	return le64toh(load_64(bytes));
+}
+
+static inline bool is_letter(char c)
+{
+	return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
+/* NUL past the end. */
+static inline char peek(Text text, size_t index)
+{
+	return index < text.size ? text.bytes[index] : '\0';
+}
+
+static inline Text take_bytes(Text *rest, size_t size)
+{
+	Text taken = {rest->bytes, size};
+	*rest = text_after(*rest, size);
+	return taken;
+}
+
+static inline bool take_byte(Text *rest, char byte)
+{
+	if (!rest->size || rest->bytes[0] != byte)
+		return false;
+	*rest = text_after(*rest, 1);
+	return true;
+}
+
+static inline Text take_while(Text *rest, bool (*belongs)(char))
+{
+	size_t size = 0;
+	while (size < rest->size && belongs(rest->bytes[size]))
+		size++;
+	return take_bytes(rest, size);
+}
+
+static inline bool take_spaces(Text *rest)
+{
+	return take_while(rest, is_space).size > 0;
+}
+
+/* As many digits as there are, up to `most`, which is 9 or less. */
+static inline bool take_digits(Text *rest, size_t least, size_t most, int *number)
+{
+	size_t size = 0;
+	int value = 0;
+	for (; size < most && is_digit(peek(*rest, size)); size++)
+		value = value * 10 + (rest->bytes[size] - '0');
+	if (size < least)
+		return false;
+	*rest = text_after(*rest, size);
+	*number = value;
+	return true;
+}
+
+/* In any letter case. */
+static inline bool word_is(Text word, const char *name)
+{
+	return word.size == strlen(name) && strncasecmp(word.bytes, name, word.size) == 0;
+}
+
+#endif
