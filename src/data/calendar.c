@@ -18,6 +18,12 @@ int days_in_month(int year, int month)
 	return days[month - 1] + (month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
 }
 
+bool date_exists(Date date)
+{
+	return date.month >= 1 && date.month <= 12 && date.day >= 1 &&
+	       date.day <= days_in_month(date.year, date.month);
+}
+
 static unsigned days_before_year(unsigned year_of_era)
 {
 	return year_of_era * 365 + year_of_era / 4 - year_of_era / 100;

@@ -17,6 +17,7 @@ typedef struct Date {
 } Date;
 
 int days_in_month(int year, int month);
+bool date_exists(Date date);
 int64_t date_to_days(Date date);
 Date date_from_days(int64_t days);
 int weekday_from_days(int64_t days); /* 0 is Sunday */

@@ -5,7 +5,8 @@
 #include "data/calendar.h"
 
 enum {
-	NO_YEAR = -1
+	NO_YEAR = -1,
+	LEAP_YEAR = 2000
 };
 
 typedef enum Meridiem {
@@ -49,5 +50,8 @@ bool match_time_forms(Text text, TimeFields *fields);
 
 /* Advice for a text that starts like 03/04/2024, or NULL. */
 const char *day_month_complaint(Text text);
+
+/* A TIME_YEARLESS result, from a wall time in LEAP_YEAR. */
+int64_t time_without_year(int64_t wall, bool has_offset, int64_t offset);
 
 #endif

@@ -11,18 +11,6 @@
 #include "data/scan.h"
 #include "data/time_fields.h"
 
-/*
- * A yearless time is the microseconds since a leap year began, and above them, if it named an
- * offset, that offset in minutes plus a bias.
- */
-enum {
-	LEAP_YEAR = 2000,
-	OFFSET_SHIFT = 45,
-	OFFSET_BIAS = 2048
-};
-
-#define FURTHEST_STEP_BACK (92 * DAY)
-
 typedef struct EpochUnit {
 	const char *format;
 	int64_t nanos;
@@ -97,12 +85,6 @@ static Outcome within_range(TimeReading reading, Wide time)
 	return (Outcome){.reading = reading, .time = (int64_t)time};
 }
 
-static bool is_real_date(Date date)
-{
-	return date.month >= 1 && date.month <= 12 && date.day >= 1 &&
-	       date.day <= days_in_month(date.year, date.month);
-}
-
 static bool find_day(const TimeFields *fields, int64_t *days)
 {
 	Date date = fields->date;
@@ -111,7 +93,7 @@ static bool find_day(const TimeFields *fields, int64_t *days)
 		*days = date_to_days((Date){date.year, 1, fields->day_of_year});
 		return date_from_days(*days).year == date.year && fields->date.year != NO_YEAR;
 	}
-	if (!is_real_date(date))
+	if (!date_exists(date))
 		return false;
 	*days = date_to_days(date);
 	return true;
@@ -155,11 +137,6 @@ static bool find_abbreviation(const Zone *zone, const TimeFields *fields, int64_
 	return false;
 }
 
-static int64_t start_of_leap_year(void)
-{
-	return date_to_days((Date){LEAP_YEAR, 1, 1}) * DAY;
-}
-
 static Outcome resolve_fields(const Zone *zone, const TimeFields *fields)
 {
 	if (fields->has_epoch)
@@ -175,11 +152,8 @@ static Outcome resolve_fields(const Zone *zone, const TimeFields *fields)
 		return refuse("has an unknown or ambiguous zone; add --tz with a zone that goes by that "
 		              "abbreviation, such as Asia/Kolkata for IST");
 	bool zoned = fields->has_offset || fields->abbreviation.size;
-	if (fields->date.year == NO_YEAR) {
-		int64_t mark = zoned ? offset / MINUTE + OFFSET_BIAS : 0;
-		return (Outcome){.reading = TIME_YEARLESS,
-		                 .time = (mark << OFFSET_SHIFT) + wall - start_of_leap_year()};
-	}
+	if (fields->date.year == NO_YEAR)
+		return (Outcome){.reading = TIME_YEARLESS, .time = time_without_year(wall, zoned, offset)};
 	return zoned ? within_range(TIME_ABSOLUTE, wall - offset)
 	             : within_range(TIME_LOCAL, zone_from_wall(zone, wall));
 }
@@ -219,7 +193,7 @@ static bool is_run_together(int64_t number, int pairs, TimeFields *fields)
 	                       .hour = clock / 10000,
 	                       .minute = clock / 100 % 100,
 	                       .second = clock % 100};
-	return is_real_date(fields->date) && find_clock(fields, &(int64_t){0});
+	return date_exists(fields->date) && find_clock(fields, &(int64_t){0});
 }
 
 static Outcome read_number_by_size(const Zone *zone, Value number)
@@ -294,7 +268,8 @@ static inline __attribute__((always_inline)) bool read_clock(Text text, size_t c
 	if (text.size != clock_size)
 		return false;
 	char padded[] = "00:00:00";
-	bytes_copy(padded, text.bytes, text.size);
+	if (clock_size)
+		memcpy(padded, text.bytes, 5);
 	return read_clock_word(load_little_64(padded), clock);
 }
 
@@ -437,41 +412,4 @@ const char *time_complaint(const TimeParser *parser, Text text)
 	if (outcome.reading == TIME_YEARLESS)
 		return "has no year";
 	return outcome.complaint ? outcome.complaint : "is not a time";
-}
-
-bool time_in_year(const Zone *zone, int64_t yearless, int year, int64_t *time)
-{
-	int64_t mark = yearless >> OFFSET_SHIFT;
-	int64_t elapsed = yearless & ((INT64_C(1) << OFFSET_SHIFT) - 1);
-	Date date = date_from_days((start_of_leap_year() + elapsed) / DAY);
-	date.year += year - LEAP_YEAR;
-	if (year < 0 || year > 9999 || !is_real_date(date))
-		return false;
-	int64_t wall = date_to_days(date) * DAY + elapsed % DAY;
-	*time = mark ? wall - (mark - OFFSET_BIAS) * MINUTE : zone_from_wall(zone, wall);
-	return *time >= EARLIEST_TIME && *time <= LATEST_TIME;
-}
-
-static int year_of(int64_t time)
-{
-	return date_from_days(floor_divide(time, DAY)).year;
-}
-
-bool time_latest_before(const Zone *zone, int64_t yearless, int64_t limit, int64_t *time)
-{
-	/* Leap days are at most eight years apart. */
-	for (int year = year_of(limit) + 1; year >= year_of(limit) - 8; year--)
-		if (time_in_year(zone, yearless, year, time) && *time <= limit)
-			return true;
-	return false;
-}
-
-bool time_following(const Zone *zone, int64_t yearless, int64_t previous, int64_t *time)
-{
-	int64_t earliest = previous - FURTHEST_STEP_BACK;
-	int first = year_of(earliest - DAY);
-	for (int year = first; year <= first + 2; year++)
-		if (time_in_year(zone, yearless, year, time) && *time >= earliest)
-			return *time - earliest <= 367 * DAY;
-	return false;
 }
