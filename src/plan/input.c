@@ -128,6 +128,7 @@ bool input_time(Planner *planner, size_t input, const char *needed_by, Slot *slo
 			input ? "--join-time" : "-t", list_names(planner, notes->fields->names),
 			input ? "--join-time" : "-t");
 	if (!plan->time) {
+		plan->time_is_needed = notes->needs_time;
 		RowScope rows = input_scope(planner, input);
 		plan->time = expr_bind(&rows.scope, notes->time, USE_VALUE, planner->error);
 		plan->time_slot = slot_create(planner, "event time", TYPE_TIMESTAMP, 0, input);

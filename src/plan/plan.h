@@ -44,6 +44,7 @@ typedef struct InputPlan {
 	Slot provenance[PROVENANCES]; /* NO_SLOT where unused */
 	const Expr *time;             /* NULL if nothing needs an event time */
 	Slot time_slot;
+	bool time_is_needed; /* by a window or the like, and not just to compare */
 	/*
 	 * Where nothing needs an event time, the field that would be it may hold anything. To be
 	 * compared, it is copied to `instant_slot`, with each time that names its zone parsed.
@@ -238,6 +239,9 @@ void plan_destroy(Plan *plan);
 
 /* The field that is the event time when -t names none, or NULL. */
 const char *fields_default_time(const Fields *fields);
+
+/* Whether an expression can spell the name without backticks. */
+bool is_plain_name(const char *name);
 
 /* The stages, the fields read, and what bounds each stage's state. */
 void plan_explain(const Plan *plan, Buffer *out);

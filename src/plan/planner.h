@@ -89,7 +89,6 @@ const char *side_alias(const Planner *planner, size_t side);
 
 /* naming.c */
 bool name_item(Planner *planner, Columns taken, Item item, const char **name);
-bool is_plain_name(const char *name);
 const char *dotted_name(Planner *planner, const Expr *expr); /* NULL unless it is a.b.c */
 const char *list_names(Planner *planner, Strings names);
 const char *spell_duration(Planner *planner, int64_t duration);
