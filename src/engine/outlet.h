@@ -36,7 +36,7 @@ Operator *outlet_attach(Outlet *outlet, const Plan *plan, unsigned workers, Erro
 
 void outlet_begin(Outlet *outlet, uint64_t batch);
 
-/* Adds a line to --rejects. Calls come one at a time. */
+/* Adds a line, given without its end, to --rejects. Calls come one at a time. */
 void outlet_reject(Outlet *outlet, Text json_line);
 
 /* A write has failed, so the batch may as well stop; outlet_end says why. Any thread may ask. */
