@@ -31,7 +31,25 @@ typedef enum ExprKind {
 	EXPR_STAR,   /* `*`, or `name.*`: in a list, and in count(*) */
 	/*
 	 * Functions and operators alike, named in lower case. The comparisons are "=", "!=", "<", "<=",
-	 * ">", ">=" and "<=>"; `between` is parsed to "and" of ">=" and "<=".
+	 * ">", ">=" and "<=>". "and" and "or" have two arguments. The special forms are calls too:
+	 *
+	 *   x between a and b     and(>=(x, a), <=(x, b))
+	 *   x in (a, b)           in(x, a, b)
+	 *   x is [not] null       isnull(x), isnotnull(x)
+	 *   x is true             <=>(x, true)
+	 *   x is distinct from y  not(<=>(x, y)); every other `not` wraps its form likewise
+	 *   x like p escape e     like(x, p[, e]), ilike(...), rlike(x, p); `any` is an "or" of them
+	 *   case                  case(condition, value, ...[, otherwise]); `case x when a` is =(x, a)
+	 *   cast(x as t), x::t    cast(x, 't'), try_cast(x, 't'); t as Spark names it: 'decimal(9,2)'
+	 *   date 'x'              date''('x'), timestamp''('x'), which binding always folds
+	 *   x[i], -x, ~x, x || y  [](x, i), negative(x), ~(x), concat(x, y, ...)
+	 *   extract(f from x)     date_part('f', x); timestampdiff's unit is a string as well
+	 *   struct(a), (1, 2)     named_struct('a', a), named_struct('col1', 1, 'col2', 2)
+	 *   (x, i) -> body        ->(body, 'x', 'i'); in the body, x is ->variable('x', N), where N
+	 *                         counts the variables declared after it
+	 *
+	 * Binding adds casts where a field is used as a condition and where alternatives differ in
+	 * type, and turns a string that is wanted as a time into a time.
 	 */
 	EXPR_CALL,
 } ExprKind;
@@ -51,12 +69,15 @@ typedef struct Expr {
 	const char *option;
 	const char *source;
 	Text span;
+	uint32_t height; /* of the tree below it */
+	uint32_t weight; /* how many nodes are below it, counting shared ones each time */
 
 	/* Set by binding. */
 	Type type;
 	Slot slot;
 	const Function *function;
-	const void *prepared; /* what the function made of its constant arguments */
+	const uint8_t *parameters; /* the Parameter that each argument is read as */
+	const void *prepared;      /* what the function made of its constant arguments */
 } Expr;
 
 /* An entry of a LIST. */

@@ -1,0 +1,103 @@
+/* Evaluating bound trees, and the loop that serves every function that works a row at a time. */
+#include "expr/function.h"
+
+Operand call_operand(Call *call, size_t index, Selection selection)
+{
+	const Expr *argument = call->expr->args[index];
+	if (argument->kind == EXPR_LITERAL)
+		return (Operand){&argument->value, 0};
+	return (Operand){expr_evaluate(argument, call->evaluator, call->batch, selection), SIZE_MAX};
+}
+
+static Value read_argument(Call *call, size_t index, Value value)
+{
+	static const ValueType ready[AS_LAMBDA + 1] = {
+		[AS_BIGINT] = VALUE_INTEGER, [AS_NUMBER] = VALUE_INTEGER, [AS_DOUBLE] = VALUE_DOUBLE,
+		[AS_TIME] = VALUE_TIME,      [AS_DATE] = VALUE_DATE,      [AS_ARRAY] = VALUE_ARRAY,
+	};
+	Parameter parameter = call->expr->parameters[index];
+	if (parameter == AS_TEXT && value_has_bytes(value))
+		return value_string(value_bytes(value));
+	if (parameter == AS_VALUE || value.type == ready[parameter] ||
+	    (parameter == AS_INT && value.type == VALUE_INTEGER &&
+	     value.integer == (int32_t)value.integer))
+		return value;
+	return call_read(call, index, parameter, value);
+}
+
+static const Value *evaluate_by_row(Call *call, Selection selection)
+{
+	static const Value stands_for_lambda = {.type = VALUE_BOOLEAN};
+	const Function *function = call->expr->function;
+	size_t count = call->count;
+	Operand *operands = ARENA_ARRAY(call->arena, Operand, count);
+	for (size_t a = 0; a < count; a++)
+		operands[a] = call->expr->parameters[a] == AS_LAMBDA ? (Operand){&stands_for_lambda, 0}
+		                                                     : call_operand(call, a, selection);
+	Value *args = ARENA_ARRAY(call->arena, Value, count);
+	Value *results = call_column(call);
+	for (size_t i = 0; i < selection.count; i++) {
+		size_t row = call->row = selected_row(selection, i), a = 0;
+		for (; a < count; a++) {
+			args[a] = read_argument(call, a, operand_at(operands[a], row));
+			if (value_is_null(args[a]) && !function->takes_nulls)
+				break;
+		}
+		results[row] = a == count ? function->apply(call, args) : value_null();
+	}
+	return results;
+}
+
+const Value *expr_evaluate(const Expr *expr, Evaluator *evaluator, const Batch *batch,
+                           Selection selection)
+{
+	if (expr->kind == EXPR_COLUMN)
+		return batch->columns[expr->slot];
+	Call call = call_start(expr, evaluator, batch);
+	if (expr->kind != EXPR_LITERAL)
+		return expr->function->evaluate ? expr->function->evaluate(&call, selection)
+		                                : evaluate_by_row(&call, selection);
+	Value *column = call_column(&call);
+	for (size_t i = 0; i < selection.count; i++)
+		column[selected_row(selection, i)] = expr->value;
+	return column;
+}
+
+Selection expr_select(const Expr *condition, Evaluator *evaluator, const Batch *batch,
+                      Selection selection)
+{
+	if (condition->kind == EXPR_CALL && strcmp(condition->name, "and") == 0) {
+		selection = expr_select(condition->args[0], evaluator, batch, selection);
+		return selection.count ? expr_select(condition->args[1], evaluator, batch, selection)
+		                       : selection;
+	}
+	const Value *truths = expr_evaluate(condition, evaluator, batch, selection);
+	uint32_t *rows = ARENA_ARRAY(evaluator->arena, uint32_t, selection.count);
+	size_t count = 0;
+	for (size_t i = 0; i < selection.count; i++) {
+		size_t row = selected_row(selection, i);
+		rows[count] = (uint32_t)row;
+		count += (truths[row].type == VALUE_BOOLEAN) & (truths[row].integer != 0);
+	}
+	return (Selection){rows, count};
+}
+
+const Value *expr_evaluate_numbers(const Expr *expr, Evaluator *evaluator, const Batch *batch,
+                                   Selection selection)
+{
+	const Value *values = expr_evaluate(expr, evaluator, batch, selection);
+	if (type_is_number(expr->type))
+		return values;
+	Call call = call_start(expr, evaluator, batch);
+	Value *numbers = call_column(&call);
+	if (!selection.rows && number_read_column(values, selection.count, numbers) == 0)
+		return numbers;
+	for (size_t i = 0; i < selection.count; i++) {
+		size_t row = call.row = selected_row(selection, i);
+		if (number_read(values[row], &numbers[row]) == READ_OK)
+			continue;
+		if (call_convert(&call, AS_NUMBER, values[row], &numbers[row]) == READ_BAD)
+			call_misfit(&call, expr, AS_NUMBER, values[row]);
+	}
+	return numbers;
+}

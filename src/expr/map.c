@@ -1,0 +1,181 @@
+/* Maps, structs and JSON objects, which are all records, and taking parts of anything nested. */
+#include "data/json.h"
+#include "expr/function.h"
+
+/* Of an array, it is the array of each element's. */
+static Value member_of(Call *call, Value object, Text name)
+{
+	if (object.type != VALUE_ARRAY && !(object.type == VALUE_JSON && *object.bytes == '['))
+		return value_member(object, name, call->arena);
+	object = json_open(object, call->arena);
+	Value *items = ARENA_ARRAY(call->arena, Value, object.size);
+	for (size_t i = 0; i < object.size; i++)
+		items[i] = value_member(object.items[i], name, call->arena);
+	return value_of_items(VALUE_ARRAY, items, object.size);
+}
+
+/* Text that holds JSON, as a CSV field may, has parts too. */
+static Value open_text(Call *call, Value value)
+{
+	return value.type == VALUE_TEXT ? call_read(call, 0, AS_COLLECTION, value) : value;
+}
+
+static const Value *evaluate_member(Call *call, Selection selection)
+{
+	Text name = text_of(call->expr->name);
+	Operand objects = call_operand(call, 0, selection);
+	Value *results = call_column(call);
+	for (size_t i = 0; i < selection.count; i++) {
+		size_t row = call->row = selected_row(selection, i);
+		results[row] = member_of(call, open_text(call, operand_at(objects, row)), name);
+	}
+	return results;
+}
+
+static Value subscript(Call *call, const Value *args)
+{
+	Value nested = open_text(call, args[0]), index;
+	if (nested.type == VALUE_RECORD || (nested.type == VALUE_JSON && *nested.bytes == '{'))
+		return value_member(nested, call_spell(call, args[1]), call->arena);
+	if (call_convert(call, AS_BIGINT, args[1], &index) != READ_OK)
+		return member_of(call, nested, call_spell(call, args[1]));
+	return index.integer < 0 ? value_null() : value_element(nested, index.integer, call->arena);
+}
+
+static Value element_at(Call *call, const Value *args)
+{
+	if (args[0].type == VALUE_RECORD)
+		return subscript(call, args);
+	Value position = call_read(call, 1, AS_INT, args[1]);
+	if (value_is_null(position))
+		return position;
+	if (position.integer == 0)
+		return call_refuse(call, "positions count from 1, or back from -1");
+	int64_t index = position.integer + (position.integer < 0 ? (int64_t)args[0].size : -1);
+	return index < 0 || index >= args[0].size ? value_null() : args[0].items[index];
+}
+
+static Value size_of(Call *call, const Value *args)
+{
+	(void)call;
+	return value_integer(value_is_null(args[0]) ? -1 : (int64_t)args[0].size);
+}
+
+/* A record being built, with room for every field that may be put in it. */
+typedef struct Fields {
+	Value *items;
+	size_t count;
+} Fields;
+
+static Fields fields_start(Call *call, size_t room)
+{
+	return (Fields){ARENA_ARRAY(call->arena, Value, 2 * room), 0};
+}
+
+static size_t find_field(const Value *items, size_t count, Text name)
+{
+	size_t index = 0;
+	while (index < count && !text_equal(value_bytes(items[2 * index]), name))
+		index++;
+	return index;
+}
+
+/* The last value of a name wins. A null name is left out. */
+static void fields_put(Call *call, Fields *fields, Value name, Value value)
+{
+	if (value_is_null(name))
+		return;
+	Text text = call_spell(call, name);
+	size_t index = find_field(fields->items, fields->count, text);
+	fields->items[2 * index] = value_string(text);
+	fields->items[2 * index + 1] = value;
+	fields->count += index == fields->count;
+}
+
+static Value fields_finish(Call *call, Fields fields)
+{
+	return call_nest(call, VALUE_RECORD, fields.items, fields.count);
+}
+
+static Value make_record(Call *call, const Value *args)
+{
+	Fields fields = fields_start(call, call->count / 2);
+	for (size_t i = 0; i < call->count; i += 2)
+		fields_put(call, &fields, args[i], args[i + 1]);
+	return fields_finish(call, fields);
+}
+
+static bool prepare_record(Scope *scope, Expr *call, Error *error)
+{
+	(void)scope;
+	return call->arg_count % 2 == 0 ||
+	       fail_at(error, call, "%s takes a name and a value for each field", call->name);
+}
+
+static Value map_from_arrays(Call *call, const Value *args)
+{
+	if (args[0].size != args[1].size)
+		return call_refuse(call, "there are not as many values as keys");
+	Fields fields = fields_start(call, args[0].size);
+	for (size_t i = 0; i < args[0].size; i++)
+		fields_put(call, &fields, args[0].items[i], args[1].items[i]);
+	return fields_finish(call, fields);
+}
+
+static Value map_concat(Call *call, const Value *args)
+{
+	size_t room = 0;
+	for (size_t a = 0; a < call->count; a++)
+		room += args[a].size;
+	Fields fields = fields_start(call, room);
+	for (size_t a = 0; a < call->count; a++)
+		for (size_t i = 0; i < args[a].size; i++)
+			fields_put(call, &fields, args[a].items[2 * i], args[a].items[2 * i + 1]);
+	return fields_finish(call, fields);
+}
+
+/* The variant is 0 for the keys and 1 for the values. */
+static Value map_side(Call *call, const Value *args)
+{
+	Value *items = ARENA_ARRAY(call->arena, Value, args[0].size);
+	for (size_t i = 0; i < args[0].size; i++)
+		items[i] = args[0].items[2 * i + call->expr->function->variant];
+	return value_of_items(VALUE_ARRAY, items, args[0].size);
+}
+
+static Value map_entries(Call *call, const Value *args)
+{
+	Value *entries = ARENA_ARRAY(call->arena, Value, args[0].size);
+	for (size_t i = 0; i < args[0].size; i++) {
+		Fields entry = fields_start(call, 2);
+		fields_put(call, &entry, value_string(text_of("key")), args[0].items[2 * i]);
+		fields_put(call, &entry, value_string(text_of("value")), args[0].items[2 * i + 1]);
+		entries[i] = value_of_items(VALUE_RECORD, entry.items, entry.count);
+	}
+	return call_nest(call, VALUE_ARRAY, entries, args[0].size);
+}
+
+static Value map_contains_key(Call *call, const Value *args)
+{
+	(void)call;
+	return value_boolean(find_field(args[0].items, args[0].size, value_bytes(args[1])) <
+	                     args[0].size);
+}
+
+const Function map_functions[] = {
+	{".", "value", TYPE_ANY, .evaluate = evaluate_member},
+	{"[]", "value, value", TYPE_ANY, .apply = subscript},
+	{"get", "array, int", TYPE_ANY, .apply = subscript},
+	{"element_at try_element_at", "collection, value", TYPE_ANY, .apply = element_at},
+	{"size cardinality", "collection", TYPE_BIGINT, size_of, .takes_nulls = true},
+	{"array_size", "array", TYPE_BIGINT, .apply = size_of},
+	{"named_struct map", "[value...]", TYPE_ANY, make_record, .prepare = prepare_record,
+     .takes_nulls = true},
+	{"map_from_arrays", "array, array", TYPE_ANY, .apply = map_from_arrays},
+	{"map_concat", "map...", TYPE_ANY, .apply = map_concat},
+	{"map_keys", "map", TYPE_ARRAY, map_side, .variant = 0},
+	{"map_values", "map", TYPE_ARRAY, map_side, .variant = 1},
+	{"map_entries", "map", TYPE_ARRAY, .apply = map_entries},
+	{"map_contains_key", "map, text", TYPE_BOOLEAN, .apply = map_contains_key},
+	{0},
+};

@@ -1,0 +1,26 @@
+/* Times as SQL casts them from and to strings. */
+#ifndef WEIR_EXPR_SQL_TIME_H
+#define WEIR_EXPR_SQL_TIME_H
+
+#include "data/calendar.h"
+#include "expr/call.h"
+
+/* 2026, 2026-1, 2026-1-2, 2026-1-2 3:4:5.6, and a zone after the seconds. */
+bool sql_time_parse(Call *call, Text text, int64_t *time);
+
+/* The date that starts such a text, whatever time and zone follow. */
+bool sql_date_parse(Text text, int64_t *days);
+
+/* 2026-01-02 03:04:05.6 */
+void sql_time_spell(Buffer *out, int64_t wall);
+
+/* For readers of times. Each takes from the front of the text, if it succeeds. */
+bool take_byte(Text *text, char byte);
+bool take_digits(Text *text, size_t fewest, size_t most, int *number);
+
+/* Up to `most` digits after a point, as microseconds. */
+int64_t take_fraction(Text *text, size_t most);
+
+bool date_is_valid(Date date);
+
+#endif
