@@ -1,6 +1,6 @@
 /*
- * A commit syncs what was added to the two journals, then renames a manifest that says how much of
- * each counts. A new folder gets a manifest before anything else, so a journal without one is
+ * A commit syncs what was added to the two ledgers, then renames a manifest that says how much of
+ * each counts. A new folder gets a manifest before anything else, so a ledger without one is
  * damage. Staged output is published when its file is empty.
  */
 #include "checkpoint/checkpoint.h"
@@ -34,7 +34,7 @@ struct Checkpoint {
 	char *manifest_path;
 	int lock; /* the folder itself */
 	Manifest manifest;
-	Journal state, staged;
+	Ledger state, staged;
 };
 
 static bool take_lock(Checkpoint *checkpoint, bool wait, Error *error)
@@ -70,14 +70,14 @@ static bool check_unused(const Checkpoint *checkpoint, Error *error)
 	DIR *folder = opendir(checkpoint->folder);
 	if (!folder)
 		return fail_system(error, "cannot read %s", checkpoint->folder);
-	bool journals = false, others = false;
+	bool ledgers = false, others = false;
 	for (struct dirent *entry; (entry = readdir(folder));) {
 		Text name = text_of(entry->d_name);
-		journals |= text_starts_with(name, "state-") || text_starts_with(name, "staged-");
+		ledgers |= text_starts_with(name, "state-") || text_starts_with(name, "staged-");
 		others |= name.bytes[0] != '.' && !text_is(name, "lost+found");
 	}
 	closedir(folder);
-	if (journals)
+	if (ledgers)
 		return fail_damaged(error, checkpoint->manifest_path, "is missing");
 	return !others || fail(error, "%s holds other files and is no checkpoint; name a new folder",
 	                       checkpoint->folder);
@@ -106,17 +106,17 @@ static bool read_manifest(Checkpoint *checkpoint, int descriptor, Error *error)
 	return ok;
 }
 
-static bool adopt(Journal *journal, Extent extent, bool may_be_emptied, Error *error)
+static bool adopt(Ledger *ledger, Extent extent, bool may_be_emptied, Error *error)
 {
-	journal->committed = extent;
+	ledger->committed = extent;
 	uint64_t size;
-	if (!journal_measure(journal, &size, error))
+	if (!ledger_measure(ledger, &size, error))
 		return false;
 	if (may_be_emptied && size == 0)
-		journal->committed = (Extent){.file = extent.file};
-	journal->written = journal->committed;
-	return size >= journal->committed.size ||
-	       fail_damaged(error, journal->paths[extent.file], "is cut short");
+		ledger->committed = (Extent){.file = extent.file};
+	ledger->written = ledger->committed;
+	return size >= ledger->committed.size ||
+	       fail_damaged(error, ledger->paths[extent.file], "is cut short");
 }
 
 static bool load(Checkpoint *checkpoint, CheckpointAccess access, Error *error)
@@ -159,7 +159,7 @@ static bool open_folder(Checkpoint *checkpoint, CheckpointAccess access, Error *
 		return false;
 	/* Output must be whole, and its commit durable, before any of it is published. */
 	return !checkpoint_has_staged(checkpoint) ||
-	       (journal_read(&checkpoint->staged, NULL, NULL, error) &&
+	       (ledger_read(&checkpoint->staged, NULL, NULL, error) &&
 	        folder_sync(checkpoint->folder, error));
 }
 
@@ -169,8 +169,8 @@ Checkpoint *checkpoint_open(const char *folder, CheckpointAccess access, Error *
 	checkpoint->folder = copy_string(folder);
 	checkpoint->manifest_path = path_join(folder, MANIFEST_NAME);
 	checkpoint->lock = -1;
-	journal_init(&checkpoint->state, folder, "state");
-	journal_init(&checkpoint->staged, folder, "staged");
+	ledger_init(&checkpoint->state, folder, "state");
+	ledger_init(&checkpoint->staged, folder, "staged");
 	if (open_folder(checkpoint, access, error))
 		return checkpoint;
 	checkpoint_close(checkpoint);
@@ -181,8 +181,8 @@ void checkpoint_close(Checkpoint *checkpoint)
 {
 	if (!checkpoint)
 		return;
-	journal_free(&checkpoint->state);
-	journal_free(&checkpoint->staged);
+	ledger_free(&checkpoint->state);
+	ledger_free(&checkpoint->staged);
 	json_decref(checkpoint->manifest.document);
 	if (checkpoint->lock >= 0)
 		close(checkpoint->lock);
@@ -208,7 +208,7 @@ uint64_t checkpoint_state_size(const Checkpoint *checkpoint)
 
 bool checkpoint_read_state(Checkpoint *checkpoint, StateVisitor *visit, void *context, Error *error)
 {
-	return journal_read(&checkpoint->state, visit, context, error);
+	return ledger_read(&checkpoint->state, visit, context, error);
 }
 
 bool checkpoint_wants_snapshot(const Checkpoint *checkpoint, uint64_t live_records)
@@ -220,20 +220,20 @@ bool checkpoint_wants_snapshot(const Checkpoint *checkpoint, uint64_t live_recor
 
 void checkpoint_start_snapshot(Checkpoint *checkpoint)
 {
-	journal_restart(&checkpoint->state);
+	ledger_restart(&checkpoint->state);
 }
 
 void checkpoint_put_state(Checkpoint *checkpoint, unsigned section, Text record)
 {
-	journal_put(&checkpoint->state, section, record);
+	ledger_put(&checkpoint->state, section, record);
 }
 
 bool checkpoint_stage(Checkpoint *checkpoint, unsigned section, Text record, Error *error)
 {
-	Journal *staged = &checkpoint->staged;
+	Ledger *staged = &checkpoint->staged;
 	if (staged->written.file == staged->committed.file)
-		journal_restart(staged);
-	journal_put(staged, section, record);
+		ledger_restart(staged);
+	ledger_put(staged, section, record);
 	if (staged->failed)
 		*error = staged->failure;
 	return !staged->failed;
@@ -247,21 +247,21 @@ bool checkpoint_has_staged(const Checkpoint *checkpoint)
 bool checkpoint_read_staged(Checkpoint *checkpoint, StateVisitor *visit, void *context,
                             Error *error)
 {
-	return journal_read(&checkpoint->staged, visit, context, error);
+	return ledger_read(&checkpoint->staged, visit, context, error);
 }
 
 bool checkpoint_mark_published(Checkpoint *checkpoint, Error *error)
 {
-	return !checkpoint_has_staged(checkpoint) || journal_clear(&checkpoint->staged, error);
+	return !checkpoint_has_staged(checkpoint) || ledger_clear(&checkpoint->staged, error);
 }
 
 bool checkpoint_commit(Checkpoint *checkpoint, json_t *document, Error *error)
 {
-	Journal *state = &checkpoint->state, *staged = &checkpoint->staged;
+	Ledger *state = &checkpoint->state, *staged = &checkpoint->staged;
 	/* Even an empty state file shows, should the manifest vanish, that there was one. */
 	if (!checkpoint->manifest.document)
-		journal_touch(state);
-	bool ok = journal_sync(state, error) && journal_sync(staged, error);
+		ledger_touch(state);
+	bool ok = ledger_sync(state, error) && ledger_sync(staged, error);
 
 	Manifest next = checkpoint->manifest;
 	if (state->written.file != state->committed.file || state->committed.size == 0)
@@ -275,7 +275,7 @@ bool checkpoint_commit(Checkpoint *checkpoint, json_t *document, Error *error)
 	}
 	json_decref(checkpoint->manifest.document);
 	checkpoint->manifest = next;
-	journal_commit(state);
-	journal_commit(staged);
+	ledger_commit(state);
+	ledger_commit(staged);
 	return true;
 }

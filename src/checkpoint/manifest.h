@@ -2,7 +2,7 @@
 #ifndef WEIR_CHECKPOINT_MANIFEST_H
 #define WEIR_CHECKPOINT_MANIFEST_H
 
-#include "checkpoint/journal.h"
+#include "checkpoint/ledger.h"
 
 #define MANIFEST_NAME "manifest.json"
 

@@ -1,4 +1,4 @@
-#include "checkpoint/journal.h"
+#include "checkpoint/ledger.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -25,37 +25,37 @@ bool fail_damaged(Error *error, const char *path, const char *cause)
 	            path, cause);
 }
 
-void journal_init(Journal *journal, const char *folder, const char *name)
+void ledger_init(Ledger *ledger, const char *folder, const char *name)
 {
-	*journal = (Journal){.descriptor = -1};
+	*ledger = (Ledger){.descriptor = -1};
 	for (unsigned file = 0; file < 2; file++) {
 		Buffer numbered = {0};
 		buffer_printf(&numbered, "%s-%u", name, file);
-		journal->paths[file] = path_join(folder, buffer_string(&numbered));
+		ledger->paths[file] = path_join(folder, buffer_string(&numbered));
 		buffer_free(&numbered);
 	}
 }
 
-static void close_file(Journal *journal)
+static void close_file(Ledger *ledger)
 {
-	if (journal->descriptor >= 0)
-		close(journal->descriptor);
-	journal->descriptor = -1;
+	if (ledger->descriptor >= 0)
+		close(ledger->descriptor);
+	ledger->descriptor = -1;
 }
 
-void journal_free(Journal *journal)
+void ledger_free(Ledger *ledger)
 {
-	close_file(journal);
-	free(journal->paths[0]);
-	free(journal->paths[1]);
-	buffer_free(&journal->block);
+	close_file(ledger);
+	free(ledger->paths[0]);
+	free(ledger->paths[1]);
+	buffer_free(&ledger->block);
 }
 
-bool journal_measure(const Journal *journal, uint64_t *size, Error *error)
+bool ledger_measure(const Ledger *ledger, uint64_t *size, Error *error)
 {
-	const char *path = journal->paths[journal->committed.file];
+	const char *path = ledger->paths[ledger->committed.file];
 	struct stat status = {0};
-	if (journal->committed.size && stat(path, &status) != 0)
+	if (ledger->committed.size && stat(path, &status) != 0)
 		return errno == ENOENT ? fail_damaged(error, path, "is missing")
 		                       : fail_system(error, "cannot read %s", path);
 	*size = status.st_size;
@@ -105,12 +105,12 @@ static bool visit_block(Text block, StateVisitor *visit, void *context)
 	return true;
 }
 
-bool journal_read(const Journal *journal, StateVisitor *visit, void *context, Error *error)
+bool ledger_read(const Ledger *ledger, StateVisitor *visit, void *context, Error *error)
 {
-	Extent extent = journal->committed;
+	Extent extent = ledger->committed;
 	if (extent.size == 0)
 		return true;
-	Scan scan = {.path = journal->paths[extent.file], .end = extent.size};
+	Scan scan = {.path = ledger->paths[extent.file], .end = extent.size};
 	scan.descriptor = open(scan.path, O_RDONLY | O_CLOEXEC);
 	if (scan.descriptor < 0)
 		return fail_system(error, "cannot read %s", scan.path);
@@ -126,25 +126,25 @@ bool journal_read(const Journal *journal, StateVisitor *visit, void *context, Er
 	              fail_damaged(error, scan.path, "does not belong to the manifest"));
 }
 
-static bool open_file(Journal *journal, Error *error)
+static bool open_file(Ledger *ledger, Error *error)
 {
-	const char *path = journal->paths[journal->written.file];
+	const char *path = ledger->paths[ledger->written.file];
 	bool existed = access(path, F_OK) == 0;
-	journal->descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
-	if (journal->descriptor < 0)
+	ledger->descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+	if (ledger->descriptor < 0)
 		return fail_system(error, "cannot write %s", path);
 	/* A killed run may have left its last manifest unsynced, and the one before names this file. */
-	if (!(existed && journal->rooted) && !folder_sync_parent(path, error))
+	if (!(existed && ledger->rooted) && !folder_sync_parent(path, error))
 		return false;
-	journal->rooted = true;
-	return ftruncate(journal->descriptor, (off_t)journal->written.size) == 0 ||
+	ledger->rooted = true;
+	return ftruncate(ledger->descriptor, (off_t)ledger->written.size) == 0 ||
 	       fail_system(error, "cannot write %s", path);
 }
 
-void journal_touch(Journal *journal)
+void ledger_touch(Ledger *ledger)
 {
-	if (!journal->failed && journal->descriptor < 0)
-		journal->failed = !open_file(journal, &journal->failure);
+	if (!ledger->failed && ledger->descriptor < 0)
+		ledger->failed = !open_file(ledger, &ledger->failure);
 }
 
 static void store_64(char *to, uint64_t number)
@@ -153,73 +153,73 @@ static void store_64(char *to, uint64_t number)
 	memcpy(to, &number, sizeof number);
 }
 
-static void write_block(Journal *journal)
+static void write_block(Ledger *ledger)
 {
-	Text block = buffer_text(&journal->block);
-	Extent *written = &journal->written;
-	journal->block.size = 0;
-	journal_touch(journal);
-	if (journal->failed)
+	Text block = buffer_text(&ledger->block);
+	Extent *written = &ledger->written;
+	ledger->block.size = 0;
+	ledger_touch(ledger);
+	if (ledger->failed)
 		return;
-	store_64(journal->block.bytes + CHECKSUM_SIZE, block.size - BLOCK_HEAD);
+	store_64(ledger->block.bytes + CHECKSUM_SIZE, block.size - BLOCK_HEAD);
 	written->checksum = hash_text(text_after(block, CHECKSUM_SIZE), written->checksum);
 	written->size += block.size;
-	store_64(journal->block.bytes, written->checksum);
-	if (!write_all(journal->descriptor, block)) {
-		error_set_system(&journal->failure, "cannot write %s", journal->paths[written->file]);
-		journal->failed = true;
+	store_64(ledger->block.bytes, written->checksum);
+	if (!write_all(ledger->descriptor, block)) {
+		error_set_system(&ledger->failure, "cannot write %s", ledger->paths[written->file]);
+		ledger->failed = true;
 	}
 }
 
-void journal_restart(Journal *journal)
+void ledger_restart(Ledger *ledger)
 {
-	close_file(journal);
-	journal->block.size = 0;
-	journal->written = (Extent){.file = !journal->committed.file};
+	close_file(ledger);
+	ledger->block.size = 0;
+	ledger->written = (Extent){.file = !ledger->committed.file};
 }
 
-void journal_put(Journal *journal, unsigned section, Text record)
+void ledger_put(Ledger *ledger, unsigned section, Text record)
 {
-	Buffer *block = &journal->block;
+	Buffer *block = &ledger->block;
 	if (block->size == 0) {
 		buffer_reserve(block, BLOCK_HEAD);
 		block->size = BLOCK_HEAD;
 	}
 	pack_unsigned(block, section);
 	pack_text(block, record);
-	journal->written.records++;
+	ledger->written.records++;
 	if (block->size >= FULL_BLOCK)
-		write_block(journal);
+		write_block(ledger);
 }
 
-bool journal_sync(Journal *journal, Error *error)
+bool ledger_sync(Ledger *ledger, Error *error)
 {
-	if (journal->block.size)
-		write_block(journal);
-	if (journal->failed) {
-		*error = journal->failure;
+	if (ledger->block.size)
+		write_block(ledger);
+	if (ledger->failed) {
+		*error = ledger->failure;
 		return false;
 	}
-	Extent written = journal->written, committed = journal->committed;
+	Extent written = ledger->written, committed = ledger->committed;
 	bool grown = written.size > (written.file == committed.file ? committed.size : 0);
-	return !grown || fdatasync(journal->descriptor) == 0 ||
-	       fail_system(error, "cannot write %s", journal->paths[written.file]);
+	return !grown || fdatasync(ledger->descriptor) == 0 ||
+	       fail_system(error, "cannot write %s", ledger->paths[written.file]);
 }
 
-void journal_commit(Journal *journal)
+void ledger_commit(Ledger *ledger)
 {
 	/* Only room is at stake: the file is emptied again before it is next used. */
-	if (journal->written.file != journal->committed.file) {
-		int ignored = truncate(journal->paths[journal->committed.file], 0);
+	if (ledger->written.file != ledger->committed.file) {
+		int ignored = truncate(ledger->paths[ledger->committed.file], 0);
 		(void)ignored;
 	}
-	journal->committed = journal->written;
+	ledger->committed = ledger->written;
 }
 
-bool journal_clear(Journal *journal, Error *error)
+bool ledger_clear(Ledger *ledger, Error *error)
 {
-	const char *path = journal->paths[journal->committed.file];
-	close_file(journal);
-	journal->written = journal->committed = (Extent){.file = journal->committed.file};
+	const char *path = ledger->paths[ledger->committed.file];
+	close_file(ledger);
+	ledger->written = ledger->committed = (Extent){.file = ledger->committed.file};
 	return truncate(path, 0) == 0 || fail_system(error, "cannot write %s", path);
 }

@@ -1,13 +1,13 @@
 /*
- * A journal is a sequence of records, in blocks whose checksums form a chain. It has two files,
+ * A ledger is a sequence of records, in blocks whose checksums form a chain. It has two files,
  * and starts again by moving to the other, so what the manifest describes is never overwritten.
  */
-#ifndef WEIR_CHECKPOINT_JOURNAL_H
-#define WEIR_CHECKPOINT_JOURNAL_H
+#ifndef WEIR_CHECKPOINT_LEDGER_H
+#define WEIR_CHECKPOINT_LEDGER_H
 
 #include "checkpoint/checkpoint.h"
 
-/* The part of a journal that counts. */
+/* The part of a ledger that counts. */
 typedef struct Extent {
 	unsigned file; /* 0 or 1 */
 	uint64_t size;
@@ -15,7 +15,7 @@ typedef struct Extent {
 	uint64_t checksum; /* of the last block */
 } Extent;
 
-typedef struct Journal {
+typedef struct Ledger {
 	char *paths[2];
 	Extent committed;
 	Extent written;
@@ -24,31 +24,31 @@ typedef struct Journal {
 	Buffer block;
 	bool failed;
 	Error failure;
-} Journal;
+} Ledger;
 
-void journal_init(Journal *journal, const char *folder, const char *name);
-void journal_free(Journal *journal);
+void ledger_init(Ledger *ledger, const char *folder, const char *name);
+void ledger_free(Ledger *ledger);
 
 /* The size that the committed file has now. It is an error for one with records to be missing. */
-bool journal_measure(const Journal *journal, uint64_t *size, Error *error);
+bool ledger_measure(const Ledger *ledger, uint64_t *size, Error *error);
 
 /* Gives the committed records. Without `visit` it only checks them. */
-bool journal_read(const Journal *journal, StateVisitor *visit, void *context, Error *error);
+bool ledger_read(const Ledger *ledger, StateVisitor *visit, void *context, Error *error);
 
-void journal_restart(Journal *journal);
-void journal_put(Journal *journal, unsigned section, Text record);
+void ledger_restart(Ledger *ledger);
+void ledger_put(Ledger *ledger, unsigned section, Text record);
 
 /* Makes sure that the written file exists, even with no records. */
-void journal_touch(Journal *journal);
+void ledger_touch(Ledger *ledger);
 
 /* Makes what was put durable, or returns the first failure to write it. */
-bool journal_sync(Journal *journal, Error *error);
+bool ledger_sync(Ledger *ledger, Error *error);
 
 /* The manifest now describes what was written. */
-void journal_commit(Journal *journal);
+void ledger_commit(Ledger *ledger);
 
 /* Empties the committed file. */
-bool journal_clear(Journal *journal, Error *error);
+bool ledger_clear(Ledger *ledger, Error *error);
 
 /* Refuses a file of a checkpoint by name, with the remedy. It is always false. */
 bool fail_damaged(Error *error, const char *path, const char *cause);
