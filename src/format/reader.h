@@ -40,6 +40,8 @@ typedef struct Dialect {
 	size_t name_count;
 	bool open;              /* each record names its own fields */
 	const char *time_field; /* the field that the format itself says is a time, or NULL */
+	Text header;            /* as it was written, to know it if it comes again */
+	bool in_array;          /* its records are the elements of a JSON array */
 } Dialect;
 
 /* The dialects of one input. Streams that are written alike share one. */

@@ -1,0 +1,201 @@
+/*
+ * Each block of 64 bytes becomes masks, with a bit for each byte. The running parity of the quotes
+ * says which bytes are inside quotes; shifted masks check what stands next to each quote; and the
+ * bits that remain are written out as offsets. Each scan is written once, and compiled for every
+ * set of primitives.
+ */
+#include "base/simd.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/simd_portable.h"
+
+#define SPECIALISED static inline __attribute__((always_inline))
+
+typedef struct Primitives {
+	uint64_t (*equal)(const char *block, char byte);
+	uint64_t (*controls)(const char *block);
+	uint64_t (*beyond_ascii)(const char *block);
+	uint64_t (*running_parity)(uint64_t mask);
+	uint32_t (*lowest)(uint64_t mask); /* 64 if there is no bit */
+} Primitives;
+
+/* The bytes that follow those of the mask. *carry takes a bit from each block to the next. */
+SPECIALISED uint64_t following(uint64_t mask, uint64_t *carry)
+{
+	uint64_t shifted = mask << 1 | *carry;
+	*carry = mask >> 63;
+	return shifted;
+}
+
+/* The bytes that a backslash escapes. */
+SPECIALISED uint64_t escaped_bytes(uint64_t backslashes, uint64_t *carry)
+{
+	if (!(backslashes | *carry))
+		return 0;
+	uint64_t escapes = 0;
+	for (backslashes &= ~*carry; backslashes;) {
+		uint64_t first = backslashes & -backslashes;
+		escapes |= first;
+		backslashes &= ~(first | first << 1);
+	}
+	return following(escapes, carry);
+}
+
+/* From each opening quote up to, but without, its closing one. */
+SPECIALISED uint64_t quoted_bytes(Primitives cpu, uint64_t quotes, uint64_t *carry)
+{
+	uint64_t inside = cpu.running_parity(quotes) ^ *carry;
+	*carry = -(inside >> 63);
+	return inside;
+}
+
+/* Writes eight at a time, needed or not: spare stores cost less than a mispredicted branch. */
+SPECIALISED uint32_t *list_offsets(Primitives cpu, uint32_t *to, uint64_t mask, uint32_t base)
+{
+	uint32_t *end = to + __builtin_popcountll(mask);
+	do {
+#pragma GCC unroll 8
+		for (int i = 0; i < 8; i++, mask &= mask - 1)
+			((volatile uint32_t *)to)[i] = base + cpu.lowest(mask); /* slower if vectorised */
+		to += 8;
+	} while (mask);
+	return end;
+}
+
+/* Writes the rank of each newline among the ends. */
+SPECIALISED uint32_t *list_ranks(uint32_t *to, uint64_t newlines, uint64_t ends, uint32_t base)
+{
+	uint32_t *end = to + __builtin_popcountll(newlines);
+	do {
+		*to++ = base + __builtin_popcountll(ends & (newlines - 1) & ~newlines);
+		newlines &= newlines - 1;
+	} while (newlines);
+	return end;
+}
+
+/* Ends the scan at the first doubt, if any. Returns the bytes of this block that are covered. */
+SPECIALISED uint64_t keep_sure(uint64_t doubts, size_t at, size_t *sure)
+{
+	if (__builtin_expect(!doubts && *sure - at >= 64, true))
+		return UINT64_MAX;
+	if (doubts)
+		*sure = LESSER(*sure, at + __builtin_ctzll(doubts));
+	return ((uint64_t)1 << (*sure - at)) - 1;
+}
+
+SPECIALISED void finish_marks(Marks *marks, uint32_t *end, size_t sure, uint64_t beyond_ascii)
+{
+	marks->offsets[0] = *end = UINT32_MAX;
+	marks->count = end - (marks->offsets + 1);
+	marks->sure = sure;
+	marks->ascii = !beyond_ascii;
+}
+
+SPECIALISED void mark_fields(Primitives cpu, Text text, char separator, Quoting quoting,
+                             Marks *marks)
+{
+	uint32_t *offset = marks->offsets + 1, *line_end = marks->line_ends;
+	uint64_t in_quotes = 0, in_escape = 0, after_end = 1, after_closing = 0, beyond_ascii = 0;
+	size_t sure = text.size;
+	for (size_t at = 0; at < sure; at += 64) {
+		const char *block = text.bytes + at;
+		uint64_t quotes = cpu.equal(block, '"'), newlines = cpu.equal(block, '\n');
+		uint64_t ends = cpu.equal(block, separator) | newlines;
+		uint64_t returns = cpu.equal(block, '\r') & cpu.equal(block + 1, '\n');
+		beyond_ascii |= cpu.beyond_ascii(block);
+		if (quoting == QUOTING_BACKSLASH)
+			quotes &= ~escaped_bytes(cpu.equal(block, '\\'), &in_escape);
+
+		uint64_t inside = quoted_bytes(cpu, quotes, &in_quotes);
+		ends &= ~inside;
+		uint64_t starts = following(ends, &after_end);
+		uint64_t closed = following(quotes & ~inside, &after_closing);
+		uint64_t doubled = quoting == QUOTING_DOUBLED ? closed & quotes : 0;
+		uint64_t strays = ((quotes & inside & ~starts) | (closed & ~(ends | returns))) & ~doubled;
+		ends &= keep_sure(strays | (newlines & inside), at, &sure);
+
+		line_end = list_ranks(line_end, newlines & ends, ends, offset - marks->offsets);
+		offset = list_offsets(cpu, offset, ends, at);
+	}
+	marks->line_count = line_end - marks->line_ends;
+	finish_marks(marks, offset, sure, beyond_ascii);
+}
+
+SPECIALISED void mark_fields_by_quoting(Primitives cpu, Text text, char separator, Quoting quoting,
+                                        Marks *marks)
+{
+	if (quoting == QUOTING_DOUBLED)
+		mark_fields(cpu, text, separator, QUOTING_DOUBLED, marks);
+	else
+		mark_fields(cpu, text, separator, QUOTING_BACKSLASH, marks);
+}
+
+SPECIALISED void mark_strings(Primitives cpu, Text text, Marks *marks)
+{
+	uint32_t *offset = marks->offsets + 1;
+	uint64_t in_quotes = 0, in_escape = 0, beyond_ascii = 0;
+	size_t sure = text.size;
+	for (size_t at = 0; at < sure; at += 64) {
+		const char *block = text.bytes + at;
+		uint64_t quotes = cpu.equal(block, '"'), controls = cpu.controls(block);
+		beyond_ascii |= cpu.beyond_ascii(block);
+		quotes &= ~escaped_bytes(cpu.equal(block, '\\'), &in_escape);
+		uint64_t inside = quoted_bytes(cpu, quotes, &in_quotes);
+		uint64_t closing = quotes & ~inside & keep_sure(controls & inside, at, &sure);
+		offset = list_offsets(cpu, offset, closing, at);
+	}
+	marks->line_count = 0;
+	finish_marks(marks, offset, sure, beyond_ascii);
+}
+
+static const Primitives portable = {portable_equal, portable_controls, portable_beyond_ascii,
+                                    portable_running_parity, portable_lowest};
+
+static void portable_mark_fields(Text text, char separator, Quoting quoting, Marks *marks)
+{
+	mark_fields_by_quoting(portable, text, separator, quoting, marks);
+}
+
+static void portable_mark_strings(Text text, Marks *marks)
+{
+	mark_strings(portable, text, marks);
+}
+
+static const Scanner portable_scanner = {portable_mark_fields, portable_mark_strings};
+
+#ifdef __x86_64__
+#include "base/simd_avx2.h"
+
+static const Primitives avx2 = {avx2_equal, avx2_controls, avx2_beyond_ascii, avx2_running_parity,
+                                avx2_lowest};
+
+AVX2 static void avx2_mark_fields(Text text, char separator, Quoting quoting, Marks *marks)
+{
+	mark_fields_by_quoting(avx2, text, separator, quoting, marks);
+}
+
+AVX2 static void avx2_mark_strings(Text text, Marks *marks)
+{
+	mark_strings(avx2, text, marks);
+}
+
+static const Scanner avx2_scanner = {avx2_mark_fields, avx2_mark_strings};
+
+static const Scanner *fastest_scanner(void)
+{
+	return avx2_is_supported() ? &avx2_scanner : &portable_scanner;
+}
+#else
+static const Scanner *fastest_scanner(void)
+{
+	return &portable_scanner;
+}
+#endif
+
+const Scanner *scanner_choose(void)
+{
+	const char *setting = getenv("WEIR_SIMD");
+	return setting && strcmp(setting, "off") == 0 ? &portable_scanner : fastest_scanner();
+}

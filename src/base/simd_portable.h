@@ -1,0 +1,50 @@
+/* What simd.c asks of 64 bytes, in plain C on eight at a time. Bit i of a mask is byte i. */
+#ifndef WEIR_BASE_SIMD_PORTABLE_H
+#define WEIR_BASE_SIMD_PORTABLE_H
+
+#include <endian.h>
+
+#include "base/text.h"
+
+#define EVERY_BYTE(byte) (0x0101010101010101U * (uint8_t)(byte))
+
+/* The bytes that, after xor with `flip`, are below `bound`, which is at most 128. */
+static inline uint64_t portable_below(const char *block, char flip, int bound)
+{
+	uint64_t mask = 0;
+	for (int i = 0; i < 64; i += 8) {
+		uint64_t word = le64toh(load_64(block + i)) ^ EVERY_BYTE(flip);
+		uint64_t others = ((word & EVERY_BYTE(0x7f)) + EVERY_BYTE(0x80 - bound)) | word;
+		mask |= ((~others & EVERY_BYTE(0x80)) * 0x0002040810204081U >> 56) << i;
+	}
+	return mask;
+}
+
+static inline uint64_t portable_equal(const char *block, char byte)
+{
+	return portable_below(block, byte, 1);
+}
+
+static inline uint64_t portable_controls(const char *block)
+{
+	return portable_below(block, 0, ' ');
+}
+
+static inline uint64_t portable_beyond_ascii(const char *block)
+{
+	return ~portable_below(block, 0, 0x80);
+}
+
+static inline uint64_t portable_running_parity(uint64_t mask)
+{
+	for (int shift = 1; shift < 64; shift *= 2)
+		mask ^= mask << shift;
+	return mask;
+}
+
+static inline uint32_t portable_lowest(uint64_t mask)
+{
+	return mask ? __builtin_ctzll(mask) : 64;
+}
+
+#endif

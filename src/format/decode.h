@@ -1,0 +1,269 @@
+/* What the readers of the formats share. The rest of the program needs only reader.h. */
+#ifndef WEIR_FORMAT_DECODE_H
+#define WEIR_FORMAT_DECODE_H
+
+#include "base/pattern.h"
+#include "base/simd.h"
+#include "format/reader.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+typedef struct FormatReader {
+	const char *name;
+	const char *const *field_names; /* if the format itself fixes them */
+	size_t field_count;
+	const char *time_field;
+	bool open;
+
+	/* Optional: quickly takes the records that it is sure of, and returns their size. */
+	size_t (*scan)(Reader *reader, Text window);
+
+	/* Takes one record, good or bad, or some blank space. Returns 0 if it needs more text. */
+	size_t (*take)(Reader *reader, Text text, bool final);
+
+	/* For take_line: makes a row or a problem of a record that is not blank. */
+	void (*parse)(Reader *reader, Text record);
+
+	/* Optional: whether a line is evidence of this format. */
+	bool (*recognises)(Text line);
+} FormatReader;
+
+extern const FormatReader csv_reader, tsv_reader, json_reader, logfmt_reader, combined_reader,
+	syslog_reader, text_reader, regex_reader;
+
+const FormatReader *format_reader(InputFormat format);
+
+/* The fields that a syslog line has only if it starts with a priority. They come last. */
+enum {
+	SYSLOG_PRIORITY_FIELDS = 2
+};
+
+struct Dialects {
+	ReadOptions options;
+	Pattern *regex, *multiline;
+	size_t *name_of_group; /* for each named group of the regex, its place among the names */
+	const Dialect *given;
+	const Dialect **known;
+	size_t known_count;
+	Arena arena;
+};
+
+/* The one lasting copy of a dialect. Its format supplies `open` and `time_field`. */
+const Dialect *dialects_share(Dialects *dialects, Dialect dialect);
+
+/* Where a wanted field is, if not at a position among the dialect's names. */
+enum {
+	POSITION_ABSENT = -1,
+	POSITION_ALL = -2
+};
+
+typedef enum NameMatch {
+	NAME_UNMATCHED,
+	NAME_IN_OTHER_CASE,
+	NAME_EXACT,
+} NameMatch;
+
+typedef struct Field {
+	Text name;
+	bool declared_string;
+	ptrdiff_t position;
+	NameMatch match; /* in the record being read, if it names its own fields */
+} Field;
+
+struct Reader {
+	Rows rows;
+	size_t row_capacity;
+	Field *fields;
+	size_t field_count;
+	bool wants_all;
+	uint64_t sizes_by_initial[256]; /* of the wanted names, modulo 64, as a set */
+	const Dialects *dialects;
+	size_t max_record;
+	Arena arena;
+
+	/* Of the call in progress. */
+	const Dialect *dialect;
+	const FormatReader *format;
+	Value *names; /* the dialect's */
+	size_t row_limit;
+	Problems *problems;
+	bool plain; /* the values are ASCII, and need no rewriting */
+
+	/* Scratch space. */
+	const Scanner *scanner;
+	Marks *marks;
+	Matcher *matcher;
+	uint32_t *ends;
+	size_t end_capacity;
+	Value *members;
+	size_t member_count, member_capacity;
+};
+
+/* Lines */
+
+typedef struct Line {
+	Text text;   /* without its line end */
+	size_t size; /* with it; 0 if the line is not whole yet */
+	bool ended;  /* by a newline, not by the end of the input */
+} Line;
+
+static inline Text without_returns(Text text)
+{
+	while (text.size && text.bytes[text.size - 1] == '\r')
+		text.size--;
+	return text;
+}
+
+static inline Line first_line(Text text, bool final)
+{
+	const char *newline = memchr(text.bytes, '\n', text.size);
+	if (!newline)
+		return (Line){without_returns(text), final ? text.size : 0, false};
+	return (Line){without_returns(text_between(text.bytes, newline)), newline + 1 - text.bytes,
+	              true};
+}
+
+static inline Text without_byte_order_mark(Text text)
+{
+	return text_starts_with(text, BYTE_ORDER_MARK) ? text_after(text, 3) : text;
+}
+
+static inline bool line_is_too_long(const Reader *reader, Line line)
+{
+	return line.size - line.ended > reader->max_record;
+}
+
+/* The `take` of the formats in which a record is a line, or lines joined by --multiline. */
+size_t take_line(Reader *reader, Text text, bool final);
+
+/* Each reports a malformed record. */
+void reject(Reader *reader, Text record, const char *cause);
+void reject_too_long(Reader *reader, Text record);
+
+/* Records cut at separators */
+
+typedef struct Pieces {
+	Text record;
+	const char *base;
+	const uint32_t *ends; /* as offsets from the base; ends[-1] is just before the record */
+	size_t count;
+} Pieces;
+
+static inline Text piece_at(const Pieces *pieces, ptrdiff_t index)
+{
+	const char *end = pieces->base + pieces->ends[index];
+	return text_between(pieces->base + (uint32_t)(pieces->ends[index - 1] + 1),
+	                    LESSER(end, pieces->record.bytes + pieces->record.size));
+}
+
+/* Prepares for the rows of a window that has been marked. */
+static inline void trust_marks(Reader *reader)
+{
+	reader->plain = reader->marks->ascii && !reader->dialects->options.decimal_comma;
+}
+
+/* A `scan` that hands each line, as pieces, to `take`. */
+ALWAYS_INLINE size_t scan_pieces(Reader *reader, Text window, char separator, Quoting quoting,
+                                 void (*take)(Reader *, const Pieces *))
+{
+	const Marks *marks = reader->marks;
+	reader->scanner->mark_fields(window, separator, quoting, reader->marks);
+	trust_marks(reader);
+	size_t first = 1, start = 0;
+	for (size_t i = 0; i < marks->line_count && reader->rows.count < reader->row_limit; i++) {
+		size_t last = marks->line_ends[i], end = marks->offsets[last];
+		Text record = without_returns((Text){window.bytes + start, end - start});
+		take(reader, &(Pieces){record, window.bytes, marks->offsets + first, last + 1 - first});
+		reader->rows.lines++;
+		first = last + 1;
+		start = end + 1;
+	}
+	return start;
+}
+
+/* Rows */
+
+static inline Value field_value(Text text)
+{
+	return text.size ? value_of_bytes(VALUE_TEXT, text) : value_null();
+}
+
+static inline Origin origin_of(const Reader *reader, Text record)
+{
+	return (Origin){record.bytes, (uint32_t)record.size, reader->rows.lines};
+}
+
+void rows_grow(Reader *reader);
+
+/* Checks the encoding of the row being made, and applies --decimal-comma. */
+void row_refine(Reader *reader);
+
+static inline size_t row_begin(Reader *reader)
+{
+	if (reader->rows.count == reader->row_capacity)
+		rows_grow(reader);
+	return reader->rows.count;
+}
+
+static inline void row_end(Reader *reader, Text record)
+{
+	reader->rows.origins[reader->rows.count] = origin_of(reader, record);
+	if (!reader->plain)
+		row_refine(reader);
+	reader->rows.count++;
+}
+
+typedef Value FieldGetter(Reader *reader, const void *parsed, size_t position);
+
+Value all_fields(Reader *reader, FieldGetter *get, const void *parsed);
+
+/* Adds a row of a dialect whose names are fixed, getting only the fields that are wanted. */
+ALWAYS_INLINE void row_add(Reader *reader, Text record, FieldGetter *get, const void *parsed)
+{
+	size_t row = row_begin(reader), count = reader->field_count;
+	const Field *fields = reader->fields;
+	Value **columns = reader->rows.columns;
+	for (size_t i = 0; i < count; i++) {
+		if (fields[i].position >= 0)
+			columns[i][row] = get(reader, parsed, fields[i].position);
+		else if (fields[i].position == POSITION_ALL)
+			columns[i][row] = all_fields(reader, get, parsed);
+		else
+			columns[i][row] = value_null();
+	}
+	row_end(reader, record);
+}
+
+/* A FieldGetter for an array of Text. */
+static inline Value get_listed(Reader *reader, const void *parsed, size_t position)
+{
+	(void)reader;
+	return field_value(((const Text *)parsed)[position]);
+}
+
+bool is_declared_string(const Reader *reader, Text name);
+
+/* Rows of records that name their own fields. A row that is never ended leaves no trace. */
+
+static inline void open_row_begin(Reader *reader)
+{
+	row_begin(reader);
+	reader->member_count = 0;
+	for (size_t i = 0; i < reader->field_count; i++)
+		reader->fields[i].match = NAME_UNMATCHED;
+}
+
+/* False for nearly every name that is not wanted, whatever the order in which names come. */
+static inline bool may_be_wanted(const Reader *reader, Text name)
+{
+	return reader->sizes_by_initial[name.size ? (uint8_t)name.bytes[0] : 0] >> name.size % 64 & 1;
+}
+
+void open_row_put(Reader *reader, Text name, Value value);
+void open_row_end(Reader *reader, Text record);
+
+/* Of pairs with equal names, keeps the first's place and the last's value. Returns the count. */
+size_t merge_equal_names(Value *pairs, size_t count, Arena *scratch);
+
+#endif

@@ -1,0 +1,19 @@
+/* What the two halves of the JSON reader, and detection, share. */
+#ifndef WEIR_FORMAT_READ_JSON_H
+#define WEIR_FORMAT_READ_JSON_H
+
+#include "format/decode.h"
+
+/* The format's `scan`. */
+size_t json_scan_records(Reader *reader, Text window);
+
+/* Whether the text starts as an array of objects does, as far as it goes. */
+bool json_opens_records(Text text);
+
+/* A line end just after a record goes with it, so that a row limit leaves no scrap behind. */
+static inline size_t json_line_end_size(Text after)
+{
+	return text_starts_with(after, "\n") ? 1 : text_starts_with(after, "\r\n") ? 2 : 0;
+}
+
+#endif

@@ -1,0 +1,220 @@
+/*
+ * The quick way through valid JSON. The scanner has listed where every string ends, so a string is
+ * crossed in one step, and looked into only if it holds a backslash. The rest of the grammar is
+ * checked in full. The window is cut just after a closing brace, which stops every loop, so only
+ * strings and closing braces need to check for its end.
+ *
+ * Each function returns the place after what it has read, or NULL to leave the record to `take`.
+ */
+#include <endian.h>
+
+#include "data/json.h"
+#include "format/read_json.h"
+
+typedef struct Walk {
+	const char *base;
+	size_t size;
+	const uint32_t *string_end; /* the next */
+	size_t trouble;             /* the offset of the next backslash, or else the size */
+	uint32_t lines;
+} Walk;
+
+static size_t find_trouble(const char *base, size_t from, size_t size)
+{
+	const char *backslash = memchr(base + from, '\\', size - from);
+	return backslash ? (size_t)(backslash - base) : size;
+}
+
+ALWAYS_INLINE const char *skip_space(Walk *walk, const char *at)
+{
+	for (; __builtin_expect((uint8_t)*at <= ' ', false); at++) {
+		if (*at == '\n')
+			walk->lines++;
+		else if (*at != ' ' && *at != '\t' && *at != '\r')
+			break;
+	}
+	return at;
+}
+
+/* Crosses one byte of punctuation, and the space on both sides. */
+ALWAYS_INLINE const char *skip_mark(Walk *walk, const char *at, char mark)
+{
+	if (__builtin_expect(*at != mark, false) && *(at = skip_space(walk, at)) != mark)
+		return NULL;
+	return skip_space(walk, at + 1);
+}
+
+static bool is_valid_string(Text string)
+{
+	size_t size;
+	return json_scan(string, &size) == JSON_WHOLE;
+}
+
+ALWAYS_INLINE const char *skip_string(Walk *walk, const char *at, bool *escaped)
+{
+	size_t last = *walk->string_end++;
+	*escaped = last >= walk->trouble;
+	if (__builtin_expect(*escaped, false)) {
+		if (last >= walk->size || !is_valid_string(text_between(at, walk->base + last + 1)))
+			return NULL;
+		walk->trouble = find_trouble(walk->base, last, walk->size);
+	}
+	return walk->base + last + 1;
+}
+
+/* Eight at a time, because the length of a number is hard to predict. */
+ALWAYS_INLINE const char *skip_digits(const char *at)
+{
+	for (;; at += 8) {
+		uint64_t word = le64toh(load_64(at)) ^ 0x3030303030303030U;
+		uint64_t others = ((word + 0x7676767676767676U) | word) & 0x8080808080808080U;
+		if (others)
+			return at + (unsigned)__builtin_ctzll(others) / 8;
+	}
+}
+
+ALWAYS_INLINE const char *skip_number(const char *at)
+{
+	if (__builtin_expect(*at == '-', false))
+		at++;
+	const char *end = skip_digits(at);
+	if (end == at || ((*at == '0') & (end - at > 1)))
+		return NULL;
+	if (*end == '.') {
+		at = end + 1;
+		if ((end = skip_digits(at)) == at)
+			return NULL;
+	}
+	if ((*end | 0x20) == 'e') {
+		at = end + 1 + (end[1] == '+' || end[1] == '-');
+		if ((end = skip_digits(at)) == at)
+			return NULL;
+	}
+	return end;
+}
+
+ALWAYS_INLINE const char *skip_scalar(const char *at, ValueType *type)
+{
+	if (*at <= '9') {
+		*type = VALUE_NUMERAL;
+		return skip_number(at);
+	}
+	*type = *at == 'n' ? VALUE_NULL : VALUE_BOOLEAN;
+	if (memcmp(at, "true", 4) == 0 || memcmp(at, "null", 4) == 0)
+		return at + 4;
+	return memcmp(at, "false", 5) == 0 ? at + 5 : NULL;
+}
+
+ALWAYS_INLINE bool opens_nest(char byte)
+{
+	return byte == '{' || byte == '[';
+}
+
+/* Takes a copy of the walk, so that its caller's can stay in registers. */
+static const char *skip_nested(Walk *outer, const char *at, int depth)
+{
+	Walk walk = *outer;
+	char closer = *at == '{' ? '}' : ']';
+	at = skip_space(&walk, at + 1);
+	if (depth > NESTING_LIMIT)
+		return NULL;
+	for (bool more = *at != closer; more;) {
+		bool escaped;
+		ValueType type;
+		if (closer == '}' && (*at != '"' || !(at = skip_string(&walk, at, &escaped)) ||
+		                      !(at = skip_mark(&walk, at, ':'))))
+			return NULL;
+		if (*at == '"') {
+			at = skip_string(&walk, at, &escaped);
+		} else if (opens_nest(*at)) {
+			*outer = walk;
+			at = skip_nested(outer, at, depth + 1);
+			walk = *outer;
+		} else {
+			at = skip_scalar(at, &type);
+		}
+		if (!at)
+			return NULL;
+		at = skip_space(&walk, at);
+		if ((more = *at == ','))
+			at = skip_space(&walk, at + 1);
+	}
+	*outer = walk;
+	return *at == closer && at + 1 < walk.base + walk.size ? at + 1 : NULL;
+}
+
+ALWAYS_INLINE const char *read_value(Reader *reader, Walk *walk, const char *at, Text name)
+{
+	const char *end;
+	ValueType type = VALUE_JSON;
+	bool escaped = false;
+	if (*at == '"') {
+		type = VALUE_STRING;
+		end = skip_string(walk, at, &escaped);
+	} else if (opens_nest(*at)) {
+		Walk inner = *walk;
+		end = skip_nested(&inner, at, 2);
+		*walk = inner;
+	} else {
+		end = skip_scalar(at, &type);
+	}
+	if (!end || !may_be_wanted(reader, name))
+		return end;
+
+	Text json = text_between(at, end);
+	if (type == VALUE_NUMERAL || type == VALUE_JSON)
+		open_row_put(reader, name, value_of_bytes(type, json));
+	else if (type == VALUE_STRING && !escaped)
+		open_row_put(reader, name, value_string(text_between(at + 1, end - 1)));
+	else
+		open_row_put(reader, name, json_to_value(json, &reader->arena));
+	return end;
+}
+
+ALWAYS_INLINE const char *read_object(Reader *reader, Walk *walk, const char *at)
+{
+	open_row_begin(reader);
+	at = skip_space(walk, at + 1);
+	if (*at == '}')
+		return at + 1;
+	for (;;) {
+		bool escaped;
+		const char *end;
+		if (*at != '"' || !(end = skip_string(walk, at, &escaped)))
+			return NULL;
+		Text name = text_between(at + 1, end - 1);
+		if (escaped)
+			name = json_unescape(name, &reader->arena);
+		if (!(at = skip_mark(walk, end, ':')) || !(at = read_value(reader, walk, at, name)))
+			return NULL;
+		if (*at != ',' && *(at = skip_space(walk, at)) != ',')
+			return *at == '}' ? at + 1 : NULL;
+		at = skip_space(walk, at + 1);
+	}
+}
+
+size_t json_scan_records(Reader *reader, Text window)
+{
+	/* A record at the very end of the text waits, like any last line. */
+	const char *text_end = window.bytes + window.size--;
+	reader->scanner->mark_strings(window, reader->marks);
+	trust_marks(reader);
+	const char *brace = memrchr(window.bytes, '}', reader->marks->sure);
+	if (!brace)
+		return 0;
+	size_t size = brace + 1 - window.bytes;
+	Walk walk = {window.bytes, size, reader->marks->offsets + 1,
+	             find_trouble(window.bytes, 0, size), reader->rows.lines};
+	const char *at = window.bytes;
+	while (at < brace && reader->rows.count < reader->row_limit) {
+		at = skip_space(&walk, at + (*at == ','));
+		reader->rows.lines = walk.lines;
+		const char *end = *at == '{' ? read_object(reader, &walk, at) : NULL;
+		if (!end)
+			break;
+		open_row_end(reader, text_between(at, end));
+		at = end + json_line_end_size(text_between(end, text_end));
+		reader->rows.lines = walk.lines += at != end;
+	}
+	return at - window.bytes;
+}
