@@ -77,8 +77,8 @@ screen() {
 
 @test "--args reads a file as an editor on Windows saves it, in its place among the stages" {
 	printf 'day,n\n03/04/2024,1\n03/04/2024,2\n03/04/2024,4\n' >in.csv
-	printf '\xef\xbb\xbf# daily\r\n-t day --time-format "%%d/%%m/%%Y"\r\n--args more\r\n' >daily
-	echo "--window 1d -a 'sum(n) as n' -o json" >more
+	printf '\xef\xbb\xbf# daily\r\n-t day --time-format "%%d/%%m/%%Y"\r\n--args rest\r\n' >daily
+	echo "--window 1d -a 'sum(n) as n' -o json" >rest
 	same "$(weir in.csv -w 'n > 1' --args daily -s 'window_start, n' -o csv)" \
 		window_start,n 2024-04-03T00:00:00Z,6
 }

@@ -104,5 +104,6 @@ teardown() {
 }
 
 @test "fish completes options, choices and files" {
+	mkdir -p .local/share/fish/generated_completions # or fish starts on every manual page
 	completes_in 'fish --no-config' "source '$INSTALLED/share/fish/vendor_completions.d/weir.fish'"
 }
