@@ -253,7 +253,7 @@ static bool parse_letters(Parser *parser, Cursor *cursor, const char *word, Erro
 /* Whether a word that stands where a source would is rather the rest of an unquoted expression. */
 static bool lost_its_quotes(const Argument *last, const char *word)
 {
-	if (!last->option || !option_takes_expression(last->option) || strcmp(word, "-") == 0)
+	if (!last->value || !option_takes_expression(last->option) || strcmp(word, "-") == 0)
 		return false;
 	bool path_like = word[1] && strpbrk(word, "./*?");
 	return (!path_like || last->value[strlen(last->value) - 1] == ',') && access(word, F_OK) != 0;

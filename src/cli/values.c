@@ -21,8 +21,9 @@ static Strings split_choices(const Argument *argument)
 {
 	Strings choices = {0};
 	char *rest = arena_string(argument->arena, text_of(argument->option->choices));
-	while (rest)
+	do
 		*ARENA_PUSH(argument->arena, choices.items, choices.count) = strsep(&rest, " ");
+	while (rest);
 	return choices;
 }
 
