@@ -78,7 +78,7 @@ static size_t most_words(const SampleRow *row)
 	return most;
 }
 
-static SampleRow make_row(const Frame *frame, Arena *arena)
+static SampleRow make_row(const Frame *frame, char separator, Arena *arena)
 {
 	const Pieces *pieces = &frame->pieces;
 	SampleRow row = {.record = pieces->record,
@@ -86,7 +86,8 @@ static SampleRow make_row(const Frame *frame, Arena *arena)
 	                 .cells = ARENA_ARRAY(arena, Text, pieces->count),
 	                 .count = pieces->count};
 	for (size_t i = 0; i < row.count; i++) {
-		row.cells[i] = text_trim(csv_unquote(piece_at(pieces, i), arena));
+		Text piece = text_trim(piece_at(pieces, i));
+		row.cells[i] = text_trim((separator == '\t' ? tsv_decode : csv_unquote)(piece, arena));
 		if (row.cells[i].size) {
 			row.filled++;
 			row.width = i + 1;
@@ -106,7 +107,7 @@ static void sample_rows(Layout *layout, Text rest, bool whole, Arena *arena)
 			break;
 		if (framing != FRAMING_WHOLE)
 			csv_frame_literally(&frame, line, layout->separator);
-		SampleRow row = make_row(&frame, arena);
+		SampleRow row = make_row(&frame, layout->separator, arena);
 		row.after_gap = after_gap;
 		if (!(after_gap = !row.filled))
 			layout->rows[layout->row_count++] = row;

@@ -46,7 +46,8 @@ Framing csv_frame(Frame *frame, Text text, bool final, char separator, size_t wi
 	frame->pieces = (Pieces){.base = text.bytes};
 	size_t at = 0;
 	do {
-		at = skip_padding(text, at, separator);
+		if (separator != '\t')
+			at = skip_padding(text, at, separator);
 		if (at < text.size && text.bytes[at] == '"') {
 			if (frame->pieces.count == width) {
 				Line line = first_line(text_after(text, at), final);
@@ -167,13 +168,21 @@ static Text unescape_tsv(Text piece, Arena *arena)
 	return (Text){plain, size};
 }
 
+/* A spreadsheet escapes nothing inside its quotes. weir quotes only what starts with a quote. */
+Text tsv_decode(Text piece, Arena *arena)
+{
+	if (!text_starts_with(piece, "\""))
+		return unescape_tsv(piece, arena);
+	Text text = csv_unquote(piece, arena);
+	return text_starts_with(text, "\"") ? unescape_tsv(text, arena) : text;
+}
+
 ALWAYS_INLINE Value get_tsv_field(Reader *reader, const void *parsed, size_t position)
 {
-	Value value = get_csv_field(reader, parsed, position);
-	if (value_is_null(value) || value.size != piece_at(parsed, position).size ||
-	    !memchr(value.bytes, '\\', value.size))
-		return value;
-	return field_value(unescape_tsv(value_bytes(value), &reader->arena));
+	Text piece = piece_at(parsed, position);
+	if (!text_starts_with(piece, "\"") && !memchr(piece.bytes, '\\', piece.size))
+		return field_value(piece);
+	return quoted_value(reader, tsv_decode(piece, &reader->arena), position);
 }
 
 bool csv_is_empty_row(Text record, char separator)

@@ -19,8 +19,8 @@ typedef struct Frame {
 } Frame;
 
 /*
- * Cuts the first record into pieces. A quote opens only at the start of a field, after any spaces.
- * Only the first `width` fields may hold a line end.
+ * Cuts the first record into pieces. A quote opens only at the start of a field, after any spaces
+ * (but not in TSV). Only the first `width` fields may hold a line end.
  */
 Framing csv_frame(Frame *frame, Text text, bool final, char separator, size_t width);
 
@@ -29,6 +29,9 @@ void csv_frame_literally(Frame *frame, Line line, char separator);
 
 /* A piece without its quotes; itself if it has none. */
 Text csv_unquote(Text piece, Arena *arena);
+
+/* The same for TSV, which also has backslash escapes. */
+Text tsv_decode(Text piece, Arena *arena);
 
 /* Nothing but separators and spaces. */
 bool csv_is_empty_row(Text record, char separator);
