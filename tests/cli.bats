@@ -85,7 +85,7 @@ screen() {
 
 @test "a slow run shows a bar, which leaves no trace among warnings and rows" {
 	run -0 slowly 'big.csv -g k -o csv'
-	[[ $output =~ [0-9]+%\ \[#+\.+\].*rows/s.*bytes/s\ +0:[0-9]{2}\ left ]]
+	[[ $output =~ [0-9]+%\ \[#+\.+\]\ 0:[0-9]{2}\ left.*rows/s.*bytes/s ]]
 	same "$(screen "$output")" "$(weir big.csv -g k 2>&1)"
 }
 

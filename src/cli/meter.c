@@ -1,6 +1,7 @@
 #include "cli/meter.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -37,9 +38,10 @@ static bool rows_may_show(const OutputQuery *output)
 	       !(S_ISREG(status.st_mode) || S_ISCHR(status.st_mode));
 }
 
-static bool writes_only_after_reading(const Plan *plan)
+/* Whether no row comes out while a batch is still being read. */
+static bool writes_after_reading(const Plan *plan)
 {
-	for (size_t i = 0; i < plan->stage_count; i++) {
+	for (size_t i = plan->stage_count; i-- > 0 && plan->stages[i].kind != STAGE_JOIN;) {
 		StageKind kind = plan->stages[i].kind;
 		if (kind == STAGE_WINDOW || kind == STAGE_SESSION || kind == STAGE_SORT)
 			return true;
@@ -47,22 +49,19 @@ static bool writes_only_after_reading(const Plan *plan)
 	return false;
 }
 
-static bool is_one_batch(const Plan *plan)
+static bool reads_only_files(const Plan *plan)
 {
-	const Query *query = plan->query;
 	for (size_t i = 0; i < plan->input_count; i++)
-		if (plan->inputs[i].query->watermark != UNSET || !plan->inputs[i].traits.is_file)
+		if (!plan->inputs[i].traits.is_file || plan->inputs[i].traits.is_live)
 			return false;
-	return query->batch_files == 0 && query->batch_rows == 0;
+	return !plan->query->follow;
 }
 
 static void planned(void *context, const Plan *plan)
 {
 	Meter *meter = context;
-	const Query *query = plan->query;
-	bool apart =
-		!rows_may_show(&query->output) || (writes_only_after_reading(plan) && is_one_batch(plan));
-	meter->wanted = apart && !query->follow && !query->quiet && !plan->live && can_draw();
+	meter->wanted = !meter->log.quiet && reads_only_files(plan) && can_draw() &&
+	                (writes_after_reading(plan) || !rows_may_show(&plan->query->output));
 }
 
 static void erase(Meter *meter)
@@ -72,26 +71,34 @@ static void erase(Meter *meter)
 	meter->drawn = false;
 }
 
-static void add_rate(Buffer *line, double rate, const char *unit)
+static void add_amount(Buffer *line, double amount, const char *unit)
 {
 	static const char *const prefixes[] = {"", "k", "M", "G"};
 	size_t prefix = 0;
-	for (; rate >= 1000 && prefix + 1 < COUNT_OF(prefixes); prefix++)
-		rate /= 1000;
-	buffer_printf(line, "  %.1f%s %s/s", rate, prefixes[prefix], unit);
+	for (; amount >= 1000 && prefix + 1 < COUNT_OF(prefixes); prefix++)
+		amount /= 1000;
+	buffer_printf(line, "%.1f%s %s  ", amount, prefixes[prefix], unit);
 }
 
-static void compose(Buffer *line, const Status *status, double seconds)
+static void add_bar(Buffer *line, double share, double seconds)
 {
-	double share = (double)status->bytes_read / (double)status->bytes_expected;
 	buffer_printf(line, "%3d%% [", (int)(share * 100));
 	for (int cell = 0; cell < BAR_CELLS; cell++)
 		buffer_add_byte(line, cell < (int)(share * BAR_CELLS) ? '#' : '.');
-	buffer_add_byte(line, ']');
-	add_rate(line, (double)status->rows_in / seconds, "rows");
-	add_rate(line, (double)status->bytes_read / seconds, "bytes");
-	int64_t left = (int64_t)LESSER(seconds * (1 - share) / share, 1e9) + 1;
-	buffer_printf(line, "  %" PRId64 ":%02" PRId64 " left", left / 60, left % 60);
+	int64_t left = (int64_t)ceil(LESSER(seconds * (1 - share) / share, 1e9));
+	buffer_printf(line, "] %" PRId64 ":%02" PRId64 " left  ", left / 60, left % 60);
+}
+
+/* How much a compressed file holds is not known, so then it has a count in place of the bar. */
+static void compose(Buffer *line, const Status *status, double seconds)
+{
+	double read = (double)status->bytes_read, expected = (double)status->bytes_expected;
+	if (read > 0 && expected > 0)
+		add_bar(line, LESSER(read / expected, 1), seconds);
+	else
+		add_amount(line, (double)status->rows_in, "rows");
+	add_amount(line, (double)status->rows_in / seconds, "rows/s");
+	add_amount(line, read / seconds, "bytes/s");
 }
 
 static void draw(Meter *meter, const Status *status, int64_t now)
@@ -110,15 +117,17 @@ static void draw(Meter *meter, const Status *status, int64_t now)
 static void chunk_read(void *context, const Status *status)
 {
 	Meter *meter = context;
-	if (!meter->wanted)
+	int64_t now = meter->wanted ? clock_steady() : TIME_MIN;
+	if (now < meter->draw_at || in_background())
 		return;
-	int64_t now = clock_steady();
 	pthread_mutex_lock(&meter->lock);
-	if (status->bytes_read >= status->bytes_expected)
-		erase(meter);
-	else if (now >= meter->draw_at && status->bytes_read > 0 && !in_background())
-		draw(meter, status, now);
+	draw(meter, status, now);
 	pthread_mutex_unlock(&meter->lock);
+}
+
+static void reading_ended(void *context)
+{
+	erase(context);
 }
 
 static void warn(void *context, const char *line)
@@ -134,7 +143,7 @@ void meter_start(Meter *meter, bool quiet)
 {
 	int64_t now = clock_steady();
 	*meter = (Meter){
-		.observer = {.context = meter, .planned = planned, .chunk_read = chunk_read},
+		.observer = {meter, planned, chunk_read, reading_ended},
 		.log = {.quiet = quiet, .divert = warn, .context = meter},
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.started = now,

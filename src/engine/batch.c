@@ -114,6 +114,8 @@ int64_t batch_commit_due(const Run *run)
 bool batch_end(Run *run, bool closing, Error *error)
 {
 	run->timing.read = clock_steady();
+	if (run->observer && run->observer->reading_ended)
+		run->observer->reading_ended(run->observer->context);
 	watermark_advance(run);
 	if (!run_has_only_bad_rows(run) && !advance_operators(run, closing, error))
 		return false;

@@ -17,6 +17,7 @@ typedef struct Observer {
 	void *context;
 	void (*planned)(void *context, const Plan *plan);
 	void (*chunk_read)(void *context, const Status *status);
+	void (*reading_ended)(void *context); /* of a batch, before what it closes is written */
 } Observer;
 
 /* Runs to the end of the input, or until SIGINT or SIGTERM. */
