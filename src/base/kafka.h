@@ -17,8 +17,9 @@ typedef struct KafkaAddress {
 bool kafka_address_parse(const char *address, Arena *arena, KafkaAddress *parsed, Error *error);
 
 #define KAFKA_FUNCTIONS(X)                                                                         \
-	X(assign)                                                                                      \
+	X(clusterid)                                                                                      \
 	X(conf_destroy)                                                                                \
+	X(conf_get) \
 	X(conf_new)                                                                                    \
 	X(conf_set)                                                                                    \
 	X(conf_set_dr_msg_cb)                                                                          \
@@ -33,13 +34,14 @@ bool kafka_address_parse(const char *address, Arena *arena, KafkaAddress *parsed
 	X(err2str)                                                                                     \
 	X(fatal_error)                                                                                 \
 	X(flush)                                                                                       \
-	X(last_error)                                                                                  \
+	X(get_watermark_offsets) \
+	X(last_error) \
+	X(mem_free)                                                                                  \
 	X(message_destroy)                                                                             \
 	X(message_timestamp)                                                                           \
 	X(metadata)                                                                                    \
 	X(metadata_destroy)                                                                            \
 	X(new)                                                                                         \
-	X(offsets_for_times)                                                                           \
 	X(outq_len)                                                                                    \
 	X(poll)                                                                                        \
 	X(produce)                                                                                     \
@@ -50,10 +52,7 @@ bool kafka_address_parse(const char *address, Arena *arena, KafkaAddress *parsed
 	X(queue_io_event_enable)                                                                       \
 	X(queue_new)                                                                                   \
 	X(topic_destroy)                                                                               \
-	X(topic_new)                                                                                   \
-	X(topic_partition_list_add)                                                                    \
-	X(topic_partition_list_destroy)                                                                \
-	X(topic_partition_list_new)
+	X(topic_new)
 
 /* The library's functions, less their prefix: kafka->flush is rd_kafka_flush. */
 typedef struct Kafka {

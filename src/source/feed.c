@@ -2,13 +2,15 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define HEAD_SILENCE (50 * MILLISECOND)
 #define LONGEST_HEAD_WAIT (500 * MILLISECOND) /* for a trickle that is never silent */
 
 enum {
-	READ_SIZE = 64 << 10
+	READ_SIZE = 64 << 10,
+LONGEST_FAREWELL = 16 << 20,
 };
 
 typedef enum Arrival {
@@ -17,12 +19,20 @@ typedef enum Arrival {
 	ARRIVAL_FAILED,
 } Arrival;
 
+static ssize_t read_bytes(int descriptor, Buffer *out, size_t size)
+{
+	ssize_t got = read(descriptor, buffer_reserve(out, size), size);
+	out->size += (size_t)GREATER(got, 0);
+	return got;
+}
+
 Feed *feed_create(int descriptor, const char *name, const SourceOptions *options)
 {
 	Feed *feed = allocate(sizeof *feed);
 	*feed = (Feed){.stream.name = copy_string(name),
 	               .options = options,
 	               .descriptor = descriptor,
+.read = read_bytes,
 	               .meet_at = TIME_MAX,
 	               .head_size = HEAD_SIZE};
 	return feed;
@@ -49,15 +59,33 @@ static bool is_readable(int descriptor, int64_t wait)
 	return ppoll(&request, 1, &limit, NULL) > 0;
 }
 
+/* A stop takes what had arrived, then single bytes, so as to end with a line if it can. */
+static size_t ration_last_read(Feed *feed, size_t size)
+{
+	if (feed->last_bytes)
+		return LESSER(size, feed->last_bytes);
+	if (!feed->is_inside_line || !feed->grace || feed->decoder)
+		return 0;
+	feed->grace--;
+	return 1;
+}
+
 static Arrival read_raw(Feed *feed, Buffer *out, size_t size, int64_t wait)
 {
-	if (!is_readable(feed->descriptor, wait))
+	if (feed->is_stopping) {
+		size = ration_last_read(feed, size);
+		feed->is_closed = !size || !is_readable(feed->descriptor, 0);
+		if (feed->is_closed)
+			return ARRIVAL_SOME;
+	} else if (!is_readable(feed->descriptor, wait)) {
 		return ARRIVAL_NONE;
-	ssize_t got = read(feed->descriptor, buffer_reserve(out, size), size);
+	}
+	ssize_t got = feed->read(feed->descriptor, out, size);
 	if (got < 0 && (errno == EINTR || errno == EAGAIN))
 		return ARRIVAL_NONE;
 	if (got > 0) {
-		out->size += (size_t)got;
+		feed->is_inside_line = out->bytes[out->size - 1] != '\n';
+		feed->last_bytes -= LESSER(feed->last_bytes, (size_t)got);
 	} else {
 		feed->is_closed = true;
 		feed->read_errno = got < 0 ? errno : 0;
@@ -84,7 +112,8 @@ static Arrival receive(Feed *feed, Buffer *out, size_t size, int64_t wait, Error
 	if (has_undecoded(feed))
 		return decoder_run(feed->decoder, out, error) ? ARRIVAL_SOME : ARRIVAL_FAILED;
 	Arrival arrival = read_raw(feed, decoder_input(feed->decoder), READ_SIZE, wait);
-	return !feed->is_closed || decoder_finish(feed->decoder, out, error) ? arrival : ARRIVAL_FAILED;
+	bool has_ended = feed->is_closed && !feed->is_stopping;
+	return !has_ended || decoder_finish(feed->decoder, out, error) ? arrival : ARRIVAL_FAILED;
 }
 
 /* Once the first bytes say how the rest is packed, they go back through a decoder. */
@@ -185,12 +214,12 @@ Take feed_take(Feed *feed, Chunk *chunk, int64_t patience, Error *error)
 	feed->is_finished = chunk->ends_stream = is_drained(feed);
 	if (!bytes->size && !feed->is_finished)
 		return TAKE_WAIT;
-	/* A piece with no line end goes out too: it may be a whole JSON value, or too long. */
-	size_t lines = whole_lines_size(buffer_text(bytes));
+	/* Behind a full chunk, the rest of its last line has most likely arrived. */
+	size_t lines = bytes->size >= CHUNK_SIZE ? whole_lines_size(buffer_text(bytes)) : 0;
 	if (lines && !feed->is_finished) {
 		buffer_add(&feed->held, text_after(buffer_text(bytes), lines));
 		bytes->size = lines;
-	} else if (feed->held.capacity > TAIL_SIZE) {
+	} else {
 		buffer_free(&feed->held);
 	}
 	chunk->stream = &feed->stream;
@@ -201,18 +230,33 @@ Take feed_take(Feed *feed, Chunk *chunk, int64_t patience, Error *error)
 
 void feed_stop(Feed *feed)
 {
-	feed->is_closed = true;
+	if (feed->is_stopping || feed->is_closed)
+		return;
+	int arrived;
+	bool is_known = ioctl(feed->descriptor, FIONREAD, &arrived) == 0;
+	feed->last_bytes = is_known ? (size_t)arrived : LONGEST_FAREWELL;
+	feed->grace = READ_SIZE;
+	feed->is_stopping = true;
 }
 
 int64_t feed_due(const Feed *feed)
 {
 	if (feed->is_finished)
 		return TIME_MAX;
-	bool has_work = feed->is_closed || has_undecoded(feed) || (feed->is_met && feed->held.size);
+	bool has_work = feed->is_closed || feed->is_stopping || has_undecoded(feed) || (feed->is_met && feed->held.size);
 	return has_work ? 0 : feed->meet_at;
 }
 
 bool feed_is_spent(const Feed *feed)
 {
 	return feed->is_finished && !stream_pending(&feed->stream).size;
+}
+
+bool feed_report(const Feed *feed, Source *source, Error *error)
+{
+	source->descriptor = feed->is_closed ? -1 : feed->descriptor;
+	source->look_at = feed_due(feed);
+	source->ended = feed->is_finished || (feed->is_closed && feed->is_met);
+	errno = feed->read_errno;
+	return !errno || fail_system(error, "cannot read %s", feed->stream.name);
 }

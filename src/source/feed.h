@@ -2,13 +2,19 @@
 #ifndef WEIR_SOURCE_FEED_H
 #define WEIR_SOURCE_FEED_H
 
+#include <sys/types.h>
+
 #include "source/connector.h"
 #include "source/decoder.h"
+
+/* As read(2), but it adds to a buffer, and may add more than `size`. */
+typedef ssize_t FeedReader(int descriptor, Buffer *out, size_t size);
 
 typedef struct Feed {
 	Stream stream;
 	const SourceOptions *options;
 	int descriptor;
+	FeedReader *read;
 	Compression compression; /* set it to COMPRESSION_NONE to take the bytes as they are */
 	Decoder *decoder;
 	Buffer held;      /* read, and not yet taken */
@@ -17,6 +23,10 @@ typedef struct Feed {
 	int64_t began_at; /* when the first byte came */
 	size_t head_size; /* how much to gather before the next meeting */
 	bool is_met;
+	bool is_inside_line;
+	bool is_stopping;
+	size_t last_bytes; /* when stopping, how many had arrived and are yet to be read */
+	size_t grace; /* and how many more may be read to finish a line */
 	bool is_closed;   /* nothing more will be read */
 	bool is_finished; /* and all of it has been taken */
 	int read_errno;   /* why it closed, if not at its end */
@@ -32,7 +42,7 @@ bool feed_meet(Feed *feed, Error *error);
 /* TAKE_CHUNK, TAKE_WAIT or TAKE_FAILED; then, after the chunk that ends the stream, TAKE_ENDED. */
 Take feed_take(Feed *feed, Chunk *chunk, int64_t patience, Error *error);
 
-/* Reads no more. What it holds can still be taken. */
+/* It ends after what has already arrived. */
 void feed_stop(Feed *feed);
 
 /* The steady time at which it has work even if its descriptor is not readable. */
@@ -40,5 +50,8 @@ int64_t feed_due(const Feed *feed);
 
 /* Whether the engine has done with it, so that a refresh may destroy it. */
 bool feed_is_spent(const Feed *feed);
+
+/* Tells a source of this feed alone what to wait for. Fails if reading did. */
+bool feed_report(const Feed *feed, Source *source, Error *error);
 
 #endif

@@ -1,7 +1,6 @@
 /* Standard input, a FIFO or a device. */
 #include "source/feed.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -14,27 +13,17 @@ typedef struct Pipe {
 	Feed *feed;
 } Pipe;
 
-static bool report(Pipe *pipe, Error *error)
-{
-	const Feed *feed = pipe->feed;
-	pipe->source.descriptor = feed->is_closed ? -1 : feed->descriptor;
-	pipe->source.look_at = feed_due(feed);
-	pipe->source.ended = feed->is_finished || (feed->is_closed && feed->is_met);
-	errno = feed->read_errno;
-	return !errno || fail_system(error, "cannot read %s", feed->stream.name);
-}
-
 static bool refresh(Source *source, Error *error)
 {
 	Pipe *pipe = (Pipe *)source;
-	return feed_meet(pipe->feed, error) && report(pipe, error);
+	return feed_meet(pipe->feed, error) && feed_report(pipe->feed, source, error);
 }
 
 static Take take(Source *source, Chunk *chunk, int64_t patience, Error *error)
 {
 	Pipe *pipe = (Pipe *)source;
 	Take result = feed_take(pipe->feed, chunk, patience, error);
-	return result != TAKE_FAILED && report(pipe, error) ? result : TAKE_FAILED;
+	return result != TAKE_FAILED && feed_report(pipe->feed, source, error) ? result : TAKE_FAILED;
 }
 
 static void stop(Source *source)

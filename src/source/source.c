@@ -7,13 +7,13 @@
 #include "source/transcoder.h"
 
 static const Connector *const connectors[] = {
-	NULL,
+	&tcp_connector, &unix_connector, &listen_connector, &udp_connector, &rate_connector, &kafka_connector,
 };
 
 static const Connector *connector_of(const char *address)
 {
 	for (size_t i = 0; i < COUNT_OF(connectors); i++)
-		if (connectors[i] && text_starts_with(text_of(address), connectors[i]->scheme))
+		if (text_starts_with(text_of(address), connectors[i]->scheme))
 			return connectors[i];
 	return NULL;
 }
@@ -35,7 +35,6 @@ static bool refuse_scheme(Text scheme, Error *error)
 {
 	Buffer known = {0};
 	for (size_t i = 0; i < COUNT_OF(connectors); i++)
-		if (connectors[i])
 			buffer_printf(&known, " %s", connectors[i]->scheme);
 	error_set(error, STATUS_USAGE, "cannot read from %.*s://; use a file, a pipe, or one of%s",
 	          TEXT_ARGS(scheme), buffer_string(&known));
