@@ -17,9 +17,9 @@ typedef struct KafkaAddress {
 bool kafka_address_parse(const char *address, Arena *arena, KafkaAddress *parsed, Error *error);
 
 #define KAFKA_FUNCTIONS(X)                                                                         \
-	X(clusterid)                                                                                      \
+	X(clusterid)                                                                                   \
 	X(conf_destroy)                                                                                \
-	X(conf_get) \
+	X(conf_get)                                                                                    \
 	X(conf_new)                                                                                    \
 	X(conf_set)                                                                                    \
 	X(conf_set_dr_msg_cb)                                                                          \
@@ -34,9 +34,9 @@ bool kafka_address_parse(const char *address, Arena *arena, KafkaAddress *parsed
 	X(err2str)                                                                                     \
 	X(fatal_error)                                                                                 \
 	X(flush)                                                                                       \
-	X(get_watermark_offsets) \
-	X(last_error) \
-	X(mem_free)                                                                                  \
+	X(get_watermark_offsets)                                                                       \
+	X(last_error)                                                                                  \
+	X(mem_free)                                                                                    \
 	X(message_destroy)                                                                             \
 	X(message_timestamp)                                                                           \
 	X(metadata)                                                                                    \

@@ -14,7 +14,8 @@ typedef struct Connector {
 	                Error *error);
 } Connector;
 
-extern const Connector tcp_connector, unix_connector, listen_connector, udp_connector, rate_connector, kafka_connector;
+extern const Connector tcp_connector, unix_connector, listen_connector, udp_connector,
+	rate_connector, kafka_connector;
 
 #define STANDARD_INPUT_NAME "stdin"
 

@@ -61,7 +61,8 @@ struct addrinfo *endpoint_resolve(const char *address, int type, Error *error)
 	int result = getaddrinfo(*endpoint.host ? endpoint.host : NULL, endpoint.port, &hints, &found);
 	if (result == 0)
 		return found;
-	error_set(error, STATUS_FAILED, "cannot find the host of %s: %s", address, gai_strerror(result));
+	error_set(error, STATUS_FAILED, "cannot find the host of %s: %s", address,
+	          gai_strerror(result));
 	return NULL;
 }
 

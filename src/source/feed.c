@@ -10,7 +10,7 @@
 
 enum {
 	READ_SIZE = 64 << 10,
-LONGEST_FAREWELL = 16 << 20,
+	LONGEST_FAREWELL = 16 << 20,
 };
 
 typedef enum Arrival {
@@ -32,7 +32,7 @@ Feed *feed_create(int descriptor, const char *name, const SourceOptions *options
 	*feed = (Feed){.stream.name = copy_string(name),
 	               .options = options,
 	               .descriptor = descriptor,
-.read = read_bytes,
+	               .read = read_bytes,
 	               .meet_at = TIME_MAX,
 	               .head_size = HEAD_SIZE};
 	return feed;
@@ -243,7 +243,8 @@ int64_t feed_due(const Feed *feed)
 {
 	if (feed->is_finished)
 		return TIME_MAX;
-	bool has_work = feed->is_closed || feed->is_stopping || has_undecoded(feed) || (feed->is_met && feed->held.size);
+	bool has_work = feed->is_closed || feed->is_stopping || has_undecoded(feed) ||
+	                (feed->is_met && feed->held.size);
 	return has_work ? 0 : feed->meet_at;
 }
 

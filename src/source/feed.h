@@ -26,10 +26,10 @@ typedef struct Feed {
 	bool is_inside_line;
 	bool is_stopping;
 	size_t last_bytes; /* when stopping, how many had arrived and are yet to be read */
-	size_t grace; /* and how many more may be read to finish a line */
-	bool is_closed;   /* nothing more will be read */
-	bool is_finished; /* and all of it has been taken */
-	int read_errno;   /* why it closed, if not at its end */
+	size_t grace;      /* and how many more may be read to finish a line */
+	bool is_closed;    /* nothing more will be read */
+	bool is_finished;  /* and all of it has been taken */
+	int read_errno;    /* why it closed, if not at its end */
 } Feed;
 
 /* It owns the descriptor, and a copy of the name. */

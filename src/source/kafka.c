@@ -281,7 +281,12 @@ static void close_kafka(Source *source)
 static Source *open_kafka(const char *address, const SourceOptions *options, const json_t *saved,
                           Error *error)
 {
-	static const SourceMethods methods = {.refresh = refresh, .ration = ration, .take = take, .stop = stop, .save = save, .close = close_kafka};
+	static const SourceMethods methods = {.refresh = refresh,
+	                                      .ration = ration,
+	                                      .take = take,
+	                                      .stop = stop,
+	                                      .save = save,
+	                                      .close = close_kafka};
 	KafkaSource *self = allocate_zeroed(1, sizeof *self);
 	bool ok = subscription_open(&self->subscription, address, options, saved, error);
 	const char *name = self->subscription.name;

@@ -68,7 +68,7 @@ static Take take(Source *source, Chunk *chunk, int64_t patience, Error *error)
 		return TAKE_CAUGHT_UP;
 	char *start = buffer_reserve(&chunk->bytes, CHUNK_SIZE), *to = start;
 	for (; rate->next < rate->end && to - start <= CHUNK_SIZE - ROW_SIZE; rate->next++) {
-		to = time_format(to, time_of(rate, rate->next), zone_utc());
+		to = time_format(to, time_of(rate, rate->next), NULL);
 		*to++ = ',';
 		to = integer_format(to, rate->next);
 		*to++ = '\n';
@@ -103,9 +103,9 @@ static Source *open_rate(const char *address, const SourceOptions *options, cons
 	int64_t per_second = parse_rate(address);
 	json_t *position = json_object_get(saved, address);
 	if (!per_second ||
-	    (position && (json_unpack(position, "{sI sI}", "start", &start, "next", &next) != 0 ||
-	                  start < 0 || start > LATEST_TIME || next < 0 ||
-	                  next / per_second > (LATEST_TIME - start) / SECOND))) {
+	    (position &&
+	     (json_unpack(position, "{sI sI}", "start", &start, "next", &next) != 0 || start < 0 ||
+	      start > LATEST_TIME || next < 0 || next / per_second > (LATEST_TIME - start) / SECOND))) {
 		error_set(error, STATUS_FAILED, "the checkpoint's position in %s is damaged", address);
 		return NULL;
 	}
@@ -124,7 +124,8 @@ static Source *open_rate(const char *address, const SourceOptions *options, cons
 static bool check_rate(const char *address, Error *error)
 {
 	return parse_rate(address) ||
-	       fail_usage(error, "%s needs a whole number of rows a second, from 1 to %d, as in rate://10",
+	       fail_usage(error,
+	                  "%s needs a whole number of rows a second, from 1 to %d, as in rate://10",
 	                  address, FASTEST);
 }
 

@@ -7,7 +7,8 @@
 #include "source/transcoder.h"
 
 static const Connector *const connectors[] = {
-	&tcp_connector, &unix_connector, &listen_connector, &udp_connector, &rate_connector, &kafka_connector,
+	&tcp_connector, &unix_connector, &listen_connector,
+	&udp_connector, &rate_connector, &kafka_connector,
 };
 
 static const Connector *connector_of(const char *address)
@@ -35,7 +36,7 @@ static bool refuse_scheme(Text scheme, Error *error)
 {
 	Buffer known = {0};
 	for (size_t i = 0; i < COUNT_OF(connectors); i++)
-			buffer_printf(&known, " %s", connectors[i]->scheme);
+		buffer_printf(&known, " %s", connectors[i]->scheme);
 	error_set(error, STATUS_USAGE, "cannot read from %.*s://; use a file, a pipe, or one of%s",
 	          TEXT_ARGS(scheme), buffer_string(&known));
 	buffer_free(&known);

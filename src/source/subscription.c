@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #define RESET_SETTING "auto.offset.reset"
-#define EXPIRED_REMEDY "to go on from the oldest message, add --kafka-option " RESET_SETTING "=earliest"
+#define EXPIRED_REMEDY                                                                             \
+	"to go on from the oldest message, add --kafka-option " RESET_SETTING "=earliest"
 
 static void note_trouble(rd_kafka_t *client, int code, const char *reason, void *context)
 {
@@ -20,8 +21,17 @@ static void note_trouble(rd_kafka_t *client, int code, const char *reason, void 
 static rd_kafka_conf_t *configure(Subscription *subscription, const char *brokers, Error *error)
 {
 	/* Other requests queue behind a fetch, so that must not linger. The limit is per partition. */
-	static const char *const defaults[] = {"fetch.wait.max.ms", "100", "queued.max.messages.kbytes", "16384", "reconnect.backoff.max.ms", "2000", RESET_SETTING, "error", NULL};
-	static const char *const required[] = {"enable.auto.commit", "false", "enable.partition.eof", "true", NULL};
+	static const char *const defaults[] = {"fetch.wait.max.ms",
+	                                       "100",
+	                                       "queued.max.messages.kbytes",
+	                                       "16384",
+	                                       "reconnect.backoff.max.ms",
+	                                       "2000",
+	                                       RESET_SETTING,
+	                                       "error",
+	                                       NULL};
+	static const char *const required[] = {"enable.auto.commit", "false", "enable.partition.eof",
+	                                       "true", NULL};
 	const Kafka *kafka = &subscription->kafka;
 	KafkaSettings settings = {brokers, defaults, subscription->options->kafka_options,
 	                          subscription->options->kafka_option_count, required};
@@ -98,8 +108,7 @@ static const json_t *saved_offsets(const Subscription *subscription, const Topic
 	const json_t *found = NULL;
 	const char *name;
 	json_t *position;
-	json_object_foreach(subscription->saved, name, position)
-	{
+	json_object_foreach (subscription->saved, name, position) {
 		const char *cluster = json_string_value(json_object_get(position, "cluster"));
 		const json_t *offsets = json_object_get(json_object_get(position, "offsets"), topic->name);
 		if (offsets && strcmp(name, subscription->name) == 0)
@@ -125,7 +134,8 @@ static bool check_position(const Subscription *subscription, Partition *partitio
 	const char *topic = partition->topic->name;
 	if (partition->next < oldest)
 		error_set(error, STATUS_FAILED,
-		          "%s partition %d: offsets %" PRId64 " to %" PRId64 " expired before they were read",
+		          "%s partition %d: offsets %" PRId64 " to %" PRId64
+		          " expired before they were read",
 		          topic, partition->id, partition->next, oldest - 1);
 	else if (partition->next > partition->end)
 		error_set(error, STATUS_FAILED,
@@ -215,8 +225,8 @@ Discovery subscription_discover(Subscription *subscription, int64_t timeout, Err
 {
 	Discovery result = DISCOVERY_DONE;
 	for (size_t i = 0; result == DISCOVERY_DONE && i < subscription->topic_count; i++)
-		result = discover_topic(subscription, &subscription->topics[i], (int)(timeout / MILLISECOND),
-		                        error);
+		result = discover_topic(subscription, &subscription->topics[i],
+		                        (int)(timeout / MILLISECOND), error);
 	/* Starting some without the rest would let them move the watermark alone. */
 	for (size_t i = 0; result == DISCOVERY_DONE && i < subscription->count; i++)
 		if (!subscription->partitions[i].queue &&
@@ -240,8 +250,8 @@ static bool note_event(Subscription *subscription, Partition *partition,
 		return true;
 	case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
 	case RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE:
-		return fail(error, "%s partition %d: offset %" PRId64 " expired before it was read; %s", topic,
-		            partition->id, partition->next,
+		return fail(error, "%s partition %d: offset %" PRId64 " expired before it was read; %s",
+		            topic, partition->id, partition->next,
 		            subscription->skips_expired ? "run the command again" : EXPIRED_REMEDY);
 	default:
 		return fail(error, "cannot read %s partition %d at offset %" PRId64 ": %s", topic,
