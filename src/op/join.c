@@ -89,6 +89,17 @@ static int64_t advance_side(JoinOperator *self, Side *side, Crew *crew, const Ti
 	return past;
 }
 
+/* Later stages go by the left's time, and must wait for any row that is still held. */
+static int64_t watermark_after(const JoinOperator *self, int64_t watermark)
+{
+	int64_t left = self->left.backlog.lifetime, right = self->right.backlog.lifetime;
+	if (left == FOREVER)
+		return TIME_MIN;
+	if (right == FOREVER || self->how == JOIN_ASOF)
+		right = 0;
+	return watermark - GREATER(GREATER(left, right), 0);
+}
+
 static bool advance(Operator *op, Crew *crew, Tick *tick, Error *error)
 {
 	(void)error;
@@ -97,11 +108,8 @@ static bool advance(Operator *op, Crew *crew, Tick *tick, Error *error)
 	int64_t past_right = advance_side(self, &self->right, crew, tick);
 
 	op->watermark = GREATER(op->watermark, GREATER(past_left, past_right));
-	if (tick->watermark == TIME_MIN || self->how == JOIN_ASOF)
-		return true;
-	int64_t left = self->left.backlog.lifetime, right = self->right.backlog.lifetime;
-	int64_t held_back = GREATER(left == FOREVER ? 0 : left, right == FOREVER ? 0 : right);
-	tick->watermark -= GREATER(held_back, 0);
+	if (tick->watermark > TIME_MIN)
+		tick->watermark = watermark_after(self, tick->watermark);
 	return true;
 }
 

@@ -1,0 +1,134 @@
+/* Timelines, and the slab beneath them, against a sorted array. */
+#include "state/timeline.h"
+
+#include "check.h"
+
+enum {
+	MOST = 3000
+};
+
+typedef struct Model {
+	Slab slab;
+	Timeline timeline;
+	Moment moments[MOST];
+	size_t count;
+	char names[1 << 16];
+	size_t named;
+} Model;
+
+static size_t count_before(const Model *model, int64_t time)
+{
+	size_t at = 0;
+	while (at < model->count && model->moments[at].time < time)
+		at++;
+	return at;
+}
+
+static void check_moment(const Model *model, const Moment *got, size_t at)
+{
+	if (at >= model->count)
+		CHECK(!got);
+	else
+		CHECK(got && got->time == model->moments[at].time && got->item == model->moments[at].item);
+}
+
+static void add(Model *model, int64_t time)
+{
+	Moment moment = {time, &model->names[model->named++ % sizeof model->names]};
+	Moment *place = &model->moments[count_before(model, time + 1)];
+	memmove(place + 1, place, (size_t)(model->moments + model->count++ - place) * sizeof moment);
+	*place = moment;
+	timeline_add(&model->timeline, &model->slab, moment);
+}
+
+/* Seeks, and then steps both ways, removing now and then. */
+static void wander(Model *model, int64_t time, unsigned removals)
+{
+	TimelineCursor cursor;
+	size_t at = count_before(model, time);
+	check_moment(model, timeline_seek(&model->timeline, time, &cursor), at);
+	for (unsigned step = 0; step < 12; step++) {
+		if (at == model->count || random_below(3) == 0) {
+			check_moment(model, timeline_previous(&cursor), at - 1);
+			at -= at > 0;
+		} else if (random_below(8) < removals) {
+			memmove(&model->moments[at], &model->moments[at + 1],
+			        (--model->count - at) * sizeof(Moment));
+			check_moment(model, timeline_remove(&model->timeline, &model->slab, &cursor), at);
+		} else {
+			check_moment(model, timeline_next(&cursor), ++at);
+		}
+	}
+	CHECK(model->timeline.count == model->count);
+}
+
+static void timeline_agrees_with_an_array(void)
+{
+	Model *model = allocate_zeroed(1, sizeof *model);
+	for (unsigned round = 0; round < 12; round++) {
+		uint64_t spread = (uint64_t[]){3, 100, 100000}[round % 3];
+		int64_t drift = (int64_t)(round / 3 % 3) - 1;
+		for (int64_t i = 0; model->count < MOST; i++) {
+			add(model, drift * i + (int64_t)random_below(spread));
+			wander(model, drift * i + (int64_t)random_below(spread), i % 8 == 0);
+		}
+		while (model->count)
+			wander(model, model->moments[random_below(model->count)].time + round % 2, 7);
+		CHECK(!model->timeline.root);
+	}
+	slab_free(&model->slab);
+	free(model);
+}
+
+static void a_moving_timeline_reuses_its_memory(void)
+{
+	Slab slab = {0};
+	Timeline timeline = {0};
+	size_t early_size = 0;
+	for (int64_t time = 0; time < 200000; time++) {
+		timeline_add(&timeline, &slab, (Moment){time, NULL});
+		TimelineCursor cursor;
+		if (timeline_first(&timeline, &cursor)->time < time - 2000)
+			timeline_remove(&timeline, &slab, &cursor);
+		if (time == 20000)
+			early_size = slab.arena.size;
+	}
+	CHECK(slab.arena.size == early_size);
+	slab_free(&slab);
+}
+
+static void slab_pieces_never_overlap(void)
+{
+	enum {
+		PIECES = 200
+	};
+	Slab slab = {0};
+	struct {
+		unsigned char *bytes;
+		size_t size;
+	} pieces[PIECES] = {0};
+	size_t taken = 0;
+	for (unsigned step = 0; step < 50000; step++) {
+		size_t which = random_below(PIECES), size = 1 + random_below(1U << random_below(13));
+		for (size_t i = 0; i < pieces[which].size; i++)
+			CHECK(pieces[which].bytes[i] == which);
+		if (pieces[which].bytes)
+			slab_give(&slab, pieces[which].bytes, pieces[which].size);
+		pieces[which].bytes = memset(slab_take(&slab, size), (int)which, size);
+		pieces[which].size = size;
+		CHECK((uintptr_t)pieces[which].bytes % 8 == 0);
+		taken += size;
+	}
+	CHECK(slab.arena.size < taken / 20);
+	slab_free(&slab);
+}
+
+int main(void)
+{
+	const Test tests[] = {
+		{"a timeline agrees with a sorted array", timeline_agrees_with_an_array},
+		{"a moving timeline reuses its memory", a_moving_timeline_reuses_its_memory},
+		{"slab pieces never overlap, and are used again", slab_pieces_never_overlap},
+	};
+	return run_tests(tests, COUNT_OF(tests));
+}
