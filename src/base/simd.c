@@ -52,16 +52,16 @@ SPECIALISED uint64_t quoted_bytes(Primitives cpu, uint64_t quotes, uint64_t *car
 }
 
 /* Writes eight at a time, needed or not: spare stores cost less than a mispredicted branch. */
-SPECIALISED uint32_t *list_offsets(Primitives cpu, uint32_t *to, uint64_t mask, uint32_t base)
+SPECIALISED size_t list_offsets(Primitives cpu, uint32_t *to, uint64_t mask, uint32_t base)
 {
-	uint32_t *end = to + __builtin_popcountll(mask);
+	size_t count = __builtin_popcountll(mask);
 	do {
 #pragma GCC unroll 8
 		for (int i = 0; i < 8; i++, mask &= mask - 1)
 			((volatile uint32_t *)to)[i] = base + cpu.lowest(mask); /* slower if vectorised */
 		to += 8;
 	} while (mask);
-	return end;
+	return count;
 }
 
 /* Writes the rank of each newline among the ends. */
@@ -88,39 +88,56 @@ SPECIALISED uint64_t keep_sure(uint64_t doubts, size_t at, size_t *sure)
 SPECIALISED void finish_marks(Marks *marks, uint32_t *end, size_t sure, uint64_t beyond_ascii)
 {
 	marks->offsets[0] = *end = UINT32_MAX;
-	marks->count = end - (marks->offsets + 1);
+	marks->line_ends[0] = 0;
 	marks->sure = sure;
 	marks->ascii = !beyond_ascii;
+}
+
+/* What one block tells the next about quotes. */
+typedef struct Carries {
+	uint64_t in_quotes, in_escape, after_closing;
+} Carries;
+
+/* Takes the quoted bytes out of *ends, and returns the bytes that are in doubt. */
+SPECIALISED uint64_t apply_quotes(Primitives cpu, const char *block, Quoting quoting,
+                                  bool starts_field, uint64_t *ends, Carries *carries)
+{
+	uint64_t quotes = cpu.equal(block, '"'), newlines = cpu.equal(block, '\n');
+	if (quoting == QUOTING_BACKSLASH)
+		quotes &= ~escaped_bytes(cpu.equal(block, '\\'), &carries->in_escape);
+	else if (!(quotes | carries->in_quotes | carries->after_closing))
+		return 0;
+	uint64_t inside = quoted_bytes(cpu, quotes, &carries->in_quotes);
+	*ends &= ~inside;
+	uint64_t starts = *ends << 1 | starts_field;
+	uint64_t closed = following(quotes & ~inside, &carries->after_closing);
+	uint64_t doubled = quoting == QUOTING_DOUBLED ? closed & quotes : 0;
+	uint64_t strays = ((quotes & inside & ~starts) | (closed & ~*ends)) & ~doubled;
+	if (strays)
+		strays &= ~(cpu.equal(block, '\r') & cpu.equal(block + 1, '\n'));
+	return strays | (newlines & inside);
 }
 
 SPECIALISED void mark_fields(Primitives cpu, Text text, char separator, Quoting quoting,
                              Marks *marks)
 {
-	uint32_t *offset = marks->offsets + 1, *line_end = marks->line_ends;
-	uint64_t in_quotes = 0, in_escape = 0, after_end = 1, after_closing = 0, beyond_ascii = 0;
-	size_t sure = text.size;
+	uint32_t *line_end = marks->line_ends + 1;
+	uint64_t beyond_ascii = 0, ends = (uint64_t)1 << 63;
+	Carries carries = {0};
+	size_t sure = text.size, count = 1;
 	for (size_t at = 0; at < sure; at += 64) {
 		const char *block = text.bytes + at;
-		uint64_t quotes = cpu.equal(block, '"'), newlines = cpu.equal(block, '\n');
-		uint64_t ends = cpu.equal(block, separator) | newlines;
-		uint64_t returns = cpu.equal(block, '\r') & cpu.equal(block + 1, '\n');
+		bool starts_field = ends >> 63;
+		uint64_t newlines = cpu.equal(block, '\n');
 		beyond_ascii |= cpu.beyond_ascii(block);
-		if (quoting == QUOTING_BACKSLASH)
-			quotes &= ~escaped_bytes(cpu.equal(block, '\\'), &in_escape);
-
-		uint64_t inside = quoted_bytes(cpu, quotes, &in_quotes);
-		ends &= ~inside;
-		uint64_t starts = following(ends, &after_end);
-		uint64_t closed = following(quotes & ~inside, &after_closing);
-		uint64_t doubled = quoting == QUOTING_DOUBLED ? closed & quotes : 0;
-		uint64_t strays = ((quotes & inside & ~starts) | (closed & ~(ends | returns))) & ~doubled;
-		ends &= keep_sure(strays | (newlines & inside), at, &sure);
-
-		line_end = list_ranks(line_end, newlines & ends, ends, offset - marks->offsets);
-		offset = list_offsets(cpu, offset, ends, at);
+		ends = cpu.equal(block, separator) | newlines;
+		uint64_t doubts = apply_quotes(cpu, block, quoting, starts_field, &ends, &carries);
+		ends &= keep_sure(doubts, at, &sure);
+		line_end = list_ranks(line_end, newlines & ends, ends, count);
+		count += list_offsets(cpu, marks->offsets + count, ends, at);
 	}
-	marks->line_count = line_end - marks->line_ends;
-	finish_marks(marks, offset, sure, beyond_ascii);
+	marks->line_count = line_end - (marks->line_ends + 1);
+	finish_marks(marks, marks->offsets + count, sure, beyond_ascii);
 }
 
 SPECIALISED void mark_fields_by_quoting(Primitives cpu, Text text, char separator, Quoting quoting,
@@ -144,7 +161,7 @@ SPECIALISED void mark_strings(Primitives cpu, Text text, Marks *marks)
 		quotes &= ~escaped_bytes(cpu.equal(block, '\\'), &in_escape);
 		uint64_t inside = quoted_bytes(cpu, quotes, &in_quotes);
 		uint64_t closing = quotes & ~inside & keep_sure(controls & inside, at, &sure);
-		offset = list_offsets(cpu, offset, closing, at);
+		offset += list_offsets(cpu, offset, closing, at);
 	}
 	marks->line_count = 0;
 	finish_marks(marks, offset, sure, beyond_ascii);

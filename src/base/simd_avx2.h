@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define AVX2 __attribute__((target("avx2,bmi,popcnt,pclmul")))
+#define AVX2 __attribute__((target("avx2,bmi,popcnt,pclmul,tune=znver2")))
 
 static inline bool avx2_is_supported(void)
 {

@@ -58,17 +58,11 @@ enum {
 	POSITION_ALL = -2
 };
 
-typedef enum NameMatch {
-	NAME_UNMATCHED,
-	NAME_IN_OTHER_CASE,
-	NAME_EXACT,
-} NameMatch;
-
 typedef struct Field {
 	Text name;
 	bool declared_string;
 	ptrdiff_t position;
-	NameMatch match; /* in the record being read, if it names its own fields */
+	uint64_t found_in, exact_in; /* the last open record to have it; to have it in this case */
 } Field;
 
 struct Reader {
@@ -80,6 +74,7 @@ struct Reader {
 	uint64_t sizes_by_initial[256]; /* of the wanted names, modulo 64, as a set */
 	const Dialects *dialects;
 	size_t max_record;
+	uint64_t record_serial; /* counts open records */
 	Arena arena;
 
 	/* Of the call in progress. */
@@ -98,6 +93,7 @@ struct Reader {
 	size_t end_capacity;
 	Value *members;
 	size_t member_count, member_capacity;
+	struct JsonHabits *habits;
 };
 
 /* Lines */
@@ -141,47 +137,6 @@ size_t take_line(Reader *reader, Text text, bool final);
 void reject(Reader *reader, Text record, const char *cause);
 void reject_too_long(Reader *reader, Text record);
 
-/* Records cut at separators */
-
-typedef struct Pieces {
-	Text record;
-	const char *base;
-	const uint32_t *ends; /* as offsets from the base; ends[-1] is just before the record */
-	size_t count;
-} Pieces;
-
-static inline Text piece_at(const Pieces *pieces, ptrdiff_t index)
-{
-	const char *end = pieces->base + pieces->ends[index];
-	return text_between(pieces->base + (uint32_t)(pieces->ends[index - 1] + 1),
-	                    LESSER(end, pieces->record.bytes + pieces->record.size));
-}
-
-/* Prepares for the rows of a window that has been marked. */
-static inline void trust_marks(Reader *reader)
-{
-	reader->plain = reader->marks->ascii && !reader->dialects->options.decimal_comma;
-}
-
-/* A `scan` that hands each line, as pieces, to `take`. */
-ALWAYS_INLINE size_t scan_pieces(Reader *reader, Text window, char separator, Quoting quoting,
-                                 void (*take)(Reader *, const Pieces *))
-{
-	const Marks *marks = reader->marks;
-	reader->scanner->mark_fields(window, separator, quoting, reader->marks);
-	trust_marks(reader);
-	size_t first = 1, start = 0;
-	for (size_t i = 0; i < marks->line_count && reader->rows.count < reader->row_limit; i++) {
-		size_t last = marks->line_ends[i], end = marks->offsets[last];
-		Text record = without_returns((Text){window.bytes + start, end - start});
-		take(reader, &(Pieces){record, window.bytes, marks->offsets + first, last + 1 - first});
-		reader->rows.lines++;
-		first = last + 1;
-		start = end + 1;
-	}
-	return start;
-}
-
 /* Rows */
 
 static inline Value field_value(Text text)
@@ -196,8 +151,14 @@ static inline Origin origin_of(const Reader *reader, Text record)
 
 void rows_grow(Reader *reader);
 
-/* Checks the encoding of the row being made, and applies --decimal-comma. */
-void row_refine(Reader *reader);
+/* Checks the encoding of a row, and applies --decimal-comma. */
+void row_refine(Reader *reader, size_t row);
+
+/* Spares the rows of a window from that, if its marks show that they do not need it. */
+static inline void trust_marks(Reader *reader)
+{
+	reader->plain = reader->marks->ascii && !reader->dialects->options.decimal_comma;
+}
 
 static inline size_t row_begin(Reader *reader)
 {
@@ -210,13 +171,23 @@ static inline void row_end(Reader *reader, Text record)
 {
 	reader->rows.origins[reader->rows.count] = origin_of(reader, record);
 	if (!reader->plain)
-		row_refine(reader);
+		row_refine(reader, reader->rows.count);
 	reader->rows.count++;
 }
 
 typedef Value FieldGetter(Reader *reader, const void *parsed, size_t position);
 
-Value all_fields(Reader *reader, FieldGetter *get, const void *parsed);
+ALWAYS_INLINE Value all_fields(Reader *reader, FieldGetter *get, const void *parsed)
+{
+	size_t count = reader->dialect->name_count;
+	const Value *names = reader->names;
+	Value *pairs = ARENA_ARRAY(&reader->arena, Value, 2 * count);
+	for (size_t i = 0; i < count; i++) {
+		pairs[2 * i] = names[i];
+		pairs[2 * i + 1] = get(reader, parsed, i);
+	}
+	return value_of_items(VALUE_RECORD, pairs, count);
+}
 
 /* Adds a row of a dialect whose names are fixed, getting only the fields that are wanted. */
 ALWAYS_INLINE void row_add(Reader *reader, Text record, FieldGetter *get, const void *parsed)
@@ -250,8 +221,7 @@ static inline void open_row_begin(Reader *reader)
 {
 	row_begin(reader);
 	reader->member_count = 0;
-	for (size_t i = 0; i < reader->field_count; i++)
-		reader->fields[i].match = NAME_UNMATCHED;
+	reader->record_serial++;
 }
 
 /* False for nearly every name that is not wanted, whatever the order in which names come. */
@@ -261,6 +231,21 @@ static inline bool may_be_wanted(const Reader *reader, Text name)
 }
 
 void open_row_put(Reader *reader, Text name, Value value);
+
+/* Where the values of a name go: to one field that has exactly that name, or else... */
+enum {
+	TARGET_NONE = -1,
+	TARGET_BY_NAME = -2 /* ...through open_row_put */
+};
+
+ptrdiff_t open_row_target(const Reader *reader, Text name);
+
+static inline void open_row_set(Reader *reader, size_t target, Value value)
+{
+	reader->fields[target].found_in = reader->fields[target].exact_in = reader->record_serial;
+	reader->rows.columns[target][reader->rows.count] = value;
+}
+
 void open_row_end(Reader *reader, Text record);
 
 /* Of pairs with equal names, keeps the first's place and the last's value. Returns the count. */

@@ -5,7 +5,7 @@
  *
  * A line is cut at the spaces outside quotes, and its layout is found from the bracketed time.
  */
-#include "format/decode.h"
+#include "format/pieces.h"
 
 typedef enum AccessField {
 	ACCESS_IP,
@@ -26,6 +26,7 @@ static const char *const names[] = {"ip",       "ident",  "user",  "time",    "m
 
 enum {
 	USUAL_TIME_PIECE = 3,
+	USUAL_REQUEST_PIECE = 5,
 	LAST_TIME_PIECE = 8,
 	PIECES_IN_USE = LAST_TIME_PIECE + 7
 };
@@ -37,7 +38,7 @@ typedef struct Access {
 
 ALWAYS_INLINE char first_byte(const Pieces *pieces, size_t index)
 {
-	return piece_at(pieces, index).bytes[0];
+	return inner_piece(pieces, index).bytes[0];
 }
 
 ALWAYS_INLINE bool is_count(Text text)
@@ -56,19 +57,19 @@ ALWAYS_INLINE bool find_layout(const Pieces *pieces, Access *access)
 			break;
 	}
 	size_t request = time + (first_byte(pieces, time + 1) == '"' ? 1 : 2);
-	if (request + 2 >= pieces->count || piece_at(pieces, request).bytes[-2] != ']' ||
+	if (request + 2 >= pieces->count || inner_piece(pieces, request).bytes[-2] != ']' ||
 	    first_byte(pieces, request) != '"')
 		return false;
 	/* Extra words are part of the user's name, or else a virtual host before the address. */
 	bool long_user = time > USUAL_TIME_PIECE && text_is(piece_at(pieces, 1), "-");
 	*access = (Access){pieces, long_user ? 1 : time - 2, time, request};
-	Text status = piece_at(pieces, request + 1);
+	Text status = inner_piece(pieces, request + 1);
 	return status.size <= 3 && is_count(status) && is_count(piece_at(pieces, request + 2));
 }
 
 ALWAYS_INLINE Text pieces_between(const Pieces *pieces, size_t first, size_t after)
 {
-	return text_between(piece_at(pieces, first).bytes, piece_at(pieces, after).bytes - 1);
+	return text_between(inner_piece(pieces, first).bytes, inner_piece(pieces, after).bytes - 1);
 }
 
 /* Only \" and \\ are undone: \xNN may stand for bytes that are not text. */
@@ -85,7 +86,7 @@ static Text unescape(Text text, Arena *arena)
 }
 
 /* Empty if the piece is missing or is not quoted. It may have lost its closing quote. */
-static Text quoted_piece(Reader *reader, const Pieces *pieces, size_t index)
+ALWAYS_INLINE Text quoted_piece(Reader *reader, const Pieces *pieces, size_t index)
 {
 	if (index >= pieces->count || !text_starts_with(piece_at(pieces, index), "\""))
 		return text_of("");
@@ -111,7 +112,7 @@ static Text request_part(Text request, AccessField part)
 }
 
 /* A proxy may list several addresses, with commas. */
-static Text addresses(const Access *access)
+ALWAYS_INLINE Text addresses(const Access *access)
 {
 	size_t first = access->ident - 1;
 	while (first && piece_at(access->pieces, first - 1).size &&
@@ -135,7 +136,7 @@ ALWAYS_INLINE Text field_text(Reader *reader, const Access *access, AccessField 
 		return (Text){bracketed.bytes + 1, bracketed.size - 2};
 	}
 	case ACCESS_STATUS:
-		return piece_at(pieces, access->request + 1);
+		return inner_piece(pieces, access->request + 1);
 	case ACCESS_BYTES:
 		return piece_at(pieces, access->request + 2);
 	case ACCESS_REFERER:
@@ -153,7 +154,20 @@ ALWAYS_INLINE Value get_field(Reader *reader, const void *parsed, size_t positio
 	return text_is(text, "-") ? value_null() : field_value(text);
 }
 
-ALWAYS_INLINE void take_pieces(Reader *reader, const Pieces *pieces)
+ALWAYS_INLINE bool is_usual(const Dialect *dialect, const Pieces *pieces)
+{
+	(void)dialect;
+	Access access;
+	return find_layout(pieces, &access) && access.request == USUAL_REQUEST_PIECE &&
+	       access.time == USUAL_TIME_PIECE;
+}
+
+ALWAYS_INLINE Value get_usual_field(Reader *reader, const void *parsed, size_t position)
+{
+	return get_field(reader, &(Access){parsed, 1, USUAL_TIME_PIECE, USUAL_REQUEST_PIECE}, position);
+}
+
+static void take_pieces(Reader *reader, const Pieces *pieces)
 {
 	Access access;
 	if (find_layout(pieces, &access))
@@ -164,7 +178,8 @@ ALWAYS_INLINE void take_pieces(Reader *reader, const Pieces *pieces)
 
 static size_t scan_combined(Reader *reader, Text window)
 {
-	return scan_pieces(reader, window, ' ', QUOTING_BACKSLASH, take_pieces);
+	const PieceFormat format = {QUOTING_BACKSLASH, is_usual, get_usual_field, take_pieces};
+	return scan_pieces(reader, format, window, ' ');
 }
 
 /* As the scanner does, but a quote that a space does not follow is only text. */

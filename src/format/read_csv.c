@@ -136,11 +136,22 @@ static Value quoted_value(Reader *reader, Text text, size_t position)
 	return field_value(text);
 }
 
-ALWAYS_INLINE Value get_csv_field(Reader *reader, const void *parsed, size_t position)
+static Value get_csv_field(Reader *reader, const void *parsed, size_t position)
 {
 	Text piece = piece_at(parsed, position);
-	if (!piece.size || (uint8_t)piece.bytes[0] > '"')
+	return piece.size ? quoted_value(reader, csv_unquote(piece, &reader->arena), position)
+	                  : value_null();
+}
+
+/* On a line that the scanner is sure of, quotes enclose whole fields. */
+ALWAYS_INLINE Value get_marked_csv_field(Reader *reader, const void *parsed, size_t position)
+{
+	Text piece = piece_at(parsed, position);
+	if (!piece.size || piece.bytes[0] != '"')
 		return field_value(piece);
+	Text inside = {piece.bytes + 1, piece.size - 2};
+	if (inside.size && !memchr(inside.bytes, '"', inside.size))
+		return field_value(inside);
 	return quoted_value(reader, csv_unquote(piece, &reader->arena), position);
 }
 
@@ -185,7 +196,7 @@ ALWAYS_INLINE Value get_tsv_field(Reader *reader, const void *parsed, size_t pos
 	return quoted_value(reader, tsv_decode(piece, &reader->arena), position);
 }
 
-bool csv_is_empty_row(Text record, char separator)
+static bool is_empty_row(Text record, char separator)
 {
 	for (size_t i = 0; i < record.size; i++)
 		if (record.bytes[i] != separator && !is_space(record.bytes[i]))
@@ -218,12 +229,18 @@ static void reject_width(Reader *reader, const Pieces *pieces)
 		            pieces->count == 1 ? "" : "s", width);
 }
 
-/* False for an empty row, for the header again, and for a record that it reports. */
+/* An empty row, or the header again. */
+static bool is_filler(const Dialect *dialect, Text record)
+{
+	return is_empty_row(record, dialect->separator) ||
+	       text_equal(without_byte_order_mark(record), dialect->header);
+}
+
+/* Reports a record of the wrong width. */
 static bool is_row(Reader *reader, const Pieces *pieces)
 {
 	const Dialect *dialect = reader->dialect;
-	if (csv_is_empty_row(pieces->record, dialect->separator) ||
-	    text_equal(without_byte_order_mark(pieces->record), dialect->header))
+	if (is_filler(dialect, pieces->record))
 		return false;
 	if (has_right_width(pieces, dialect->name_count))
 		return true;
@@ -231,36 +248,39 @@ static bool is_row(Reader *reader, const Pieces *pieces)
 	return false;
 }
 
-ALWAYS_INLINE bool is_plainly_row(const Dialect *dialect, const Pieces *pieces)
+/* As is_row, but quick, silent, and only of rows with no field to spare. */
+ALWAYS_INLINE bool is_usual(const Dialect *dialect, const Pieces *pieces)
 {
 	Text record = pieces->record;
-	return pieces->count == dialect->name_count && record.size &&
-	       (signed char)record.bytes[0] > ' ' && record.bytes[0] != dialect->separator &&
-	       !text_equal(record, dialect->header);
+	if (pieces->count != dialect->name_count)
+		return false;
+	if ((signed char)record.bytes[0] > ' ' && record.bytes[0] != dialect->separator)
+		return !text_equal(record, dialect->header);
+	return !is_filler(dialect, record);
 }
 
-ALWAYS_INLINE void take_csv_pieces(Reader *reader, const Pieces *pieces)
+static void take_csv_pieces(Reader *reader, const Pieces *pieces)
 {
-	if (is_plainly_row(reader->dialect, pieces) || is_row(reader, pieces))
+	if (is_row(reader, pieces))
 		row_add(reader, pieces->record, get_csv_field, pieces);
 }
 
-ALWAYS_INLINE void take_tsv_pieces(Reader *reader, const Pieces *pieces)
+static void take_tsv_pieces(Reader *reader, const Pieces *pieces)
 {
-	if (is_plainly_row(reader->dialect, pieces) || is_row(reader, pieces))
+	if (is_row(reader, pieces))
 		row_add(reader, pieces->record, get_tsv_field, pieces);
 }
 
 static size_t scan_csv(Reader *reader, Text window)
 {
-	return scan_pieces(reader, window, reader->dialect->separator, QUOTING_DOUBLED,
-	                   take_csv_pieces);
+	const PieceFormat format = {QUOTING_DOUBLED, is_usual, get_marked_csv_field, take_csv_pieces};
+	return scan_pieces(reader, format, window, reader->dialect->separator);
 }
 
 static size_t scan_tsv(Reader *reader, Text window)
 {
-	return scan_pieces(reader, window, reader->dialect->separator, QUOTING_DOUBLED,
-	                   take_tsv_pieces);
+	const PieceFormat format = {QUOTING_DOUBLED, is_usual, get_tsv_field, take_tsv_pieces};
+	return scan_pieces(reader, format, window, reader->dialect->separator);
 }
 
 /* Frames the record that starts with a whole line, which is not too long. */

@@ -2,7 +2,7 @@
 #ifndef WEIR_FORMAT_READ_CSV_H
 #define WEIR_FORMAT_READ_CSV_H
 
-#include "format/decode.h"
+#include "format/pieces.h"
 
 typedef enum Framing {
 	FRAMING_WHOLE,
@@ -32,8 +32,5 @@ Text csv_unquote(Text piece, Arena *arena);
 
 /* The same for TSV, which also has backslash escapes. */
 Text tsv_decode(Text piece, Arena *arena);
-
-/* Nothing but separators and spaces. */
-bool csv_is_empty_row(Text record, char separator);
 
 #endif

@@ -4,12 +4,33 @@
  * checked in full. The window is cut just after a closing brace, which stops every loop, so only
  * strings and closing braces need to check for its end.
  *
+ * Records tend to repeat their keys in order, so what stands between two values is first compared
+ * with what stood there before. That checks it, and says where the value goes, in one step.
+ *
  * Each function returns the place after what it has read, or NULL to leave the record to `take`.
  */
 #include <endian.h>
 
 #include "data/json.h"
 #include "format/read_json.h"
+
+enum {
+	HABIT_COUNT = 128,
+	LONGEST_LEAD = 48,
+	RECORDS_PER_LESSON = 8 /* learning from every record would slow input whose keys vary */
+};
+
+/* What led up to the value, such as `,"status":`, at this place in an earlier record. */
+typedef struct Habit {
+	char lead[LONGEST_LEAD];
+	uint64_t masks[2]; /* of its first 16 bytes */
+	uint32_t size, name_at, name_size;
+	int32_t target;
+} Habit;
+
+typedef struct JsonHabits {
+	Habit members[HABIT_COUNT];
+} JsonHabits;
 
 typedef struct Walk {
 	const char *base;
@@ -143,7 +164,8 @@ static const char *skip_nested(Walk *outer, const char *at, int depth)
 	return *at == closer && at + 1 < walk.base + walk.size ? at + 1 : NULL;
 }
 
-ALWAYS_INLINE const char *read_value(Reader *reader, Walk *walk, const char *at, Text name)
+ALWAYS_INLINE const char *read_value(Reader *reader, Walk *walk, const char *at, ptrdiff_t target,
+                                     const Text *name)
 {
 	const char *end;
 	ValueType type = VALUE_JSON;
@@ -158,39 +180,93 @@ ALWAYS_INLINE const char *read_value(Reader *reader, Walk *walk, const char *at,
 	} else {
 		end = skip_scalar(at, &type);
 	}
-	if (!end || !may_be_wanted(reader, name))
+	if (!end || target == TARGET_NONE)
 		return end;
 
-	Text json = text_between(at, end);
+	Value value;
 	if (type == VALUE_NUMERAL || type == VALUE_JSON)
-		open_row_put(reader, name, value_of_bytes(type, json));
+		value = value_of_bytes(type, text_between(at, end));
 	else if (type == VALUE_STRING && !escaped)
-		open_row_put(reader, name, value_string(text_between(at + 1, end - 1)));
+		value = value_string(text_between(at + 1, end - 1));
 	else
-		open_row_put(reader, name, json_to_value(json, &reader->arena));
+		value = json_to_value(text_between(at, end), &reader->arena);
+	if (target == TARGET_BY_NAME)
+		open_row_put(reader, *name, value);
+	else
+		open_row_set(reader, target, value);
 	return end;
 }
 
-ALWAYS_INLINE const char *read_object(Reader *reader, Walk *walk, const char *at)
+ALWAYS_INLINE bool follows_habit(const Walk *walk, const Habit *habit, const char *at)
+{
+	uint64_t difference = ((load_64(at) ^ load_64(habit->lead)) & habit->masks[0]) |
+	                      ((load_64(at + 8) ^ load_64(habit->lead + 8)) & habit->masks[1]);
+	return !difference && *walk->string_end < walk->trouble &&
+	       (habit->size <= 16 || bytes_equal(at + 16, habit->lead + 16, habit->size - 16));
+}
+
+static void form_habit(Reader *reader, Habit *habit, Text lead, Text name)
+{
+	static const char ones[32] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+	memcpy(habit->masks, ones + 16 - LESSER(lead.size, 16), sizeof habit->masks);
+	memcpy(habit->lead, lead.bytes, sizeof habit->lead);
+	habit->size = lead.size;
+	habit->name_at = name.bytes - lead.bytes;
+	habit->name_size = name.size;
+	habit->target = may_be_wanted(reader, name) ? open_row_target(reader, name) : TARGET_NONE;
+}
+
+/* Reads from the brace or comma before a member up to its value. */
+ALWAYS_INLINE const char *read_lead(Reader *reader, Walk *walk, const char *start, Habit *habit,
+                                    Text *name)
+{
+	bool escaped;
+	uint32_t lines = walk->lines;
+	const char *at = skip_space(walk, start + 1), *end;
+	if (*at != '"' || !(end = skip_string(walk, at, &escaped)))
+		return NULL;
+	*name = text_between(at + 1, end - 1);
+	if (!(at = skip_mark(walk, end, ':')))
+		return NULL;
+	if (escaped)
+		*name = json_unescape(*name, &reader->arena);
+	else if (habit && at - start <= LONGEST_LEAD && lines == walk->lines)
+		form_habit(reader, habit, text_between(start, at), *name);
+	return at;
+}
+
+ALWAYS_INLINE const char *read_object(Reader *reader, Walk *walk, const char *at, bool learns)
 {
 	open_row_begin(reader);
-	at = skip_space(walk, at + 1);
-	if (*at == '}')
-		return at + 1;
-	for (;;) {
-		bool escaped;
-		const char *end;
-		if (*at != '"' || !(end = skip_string(walk, at, &escaped)))
+	Habit *habit = reader->habits->members, *last_habit = habit + HABIT_COUNT - 1;
+	if (at[1] == '}')
+		return at + 2;
+	do {
+		Text name;
+		ptrdiff_t target;
+		if (__builtin_expect(follows_habit(walk, habit, at), true)) {
+			if ((target = habit->target) == TARGET_BY_NAME)
+				name = (Text){at + habit->name_at, habit->name_size};
+			walk->string_end++;
+			at = skip_space(walk, at + habit->size);
+		} else if ((at = read_lead(reader, walk, at, learns ? habit : NULL, &name))) {
+			target = may_be_wanted(reader, name) ? TARGET_BY_NAME : TARGET_NONE;
+		} else {
 			return NULL;
-		Text name = text_between(at + 1, end - 1);
-		if (escaped)
-			name = json_unescape(name, &reader->arena);
-		if (!(at = skip_mark(walk, end, ':')) || !(at = read_value(reader, walk, at, name)))
+		}
+		if (!(at = read_value(reader, walk, at, target, &name)))
 			return NULL;
-		if (*at != ',' && *(at = skip_space(walk, at)) != ',')
-			return *at == '}' ? at + 1 : NULL;
-		at = skip_space(walk, at + 1);
-	}
+		habit += habit < last_habit;
+	} while (*at == ',' || *(at = skip_space(walk, at)) == ',');
+	return *at == '}' ? at + 1 : NULL;
+}
+
+static JsonHabits *habits_create(void)
+{
+	JsonHabits *habits = allocate_zeroed(1, sizeof *habits);
+	for (size_t i = 0; i < HABIT_COUNT; i++)
+		habits->members[i].masks[0] = UINT64_MAX; /* no member starts with NUL */
+	return habits;
 }
 
 size_t json_scan_records(Reader *reader, Text window)
@@ -202,6 +278,8 @@ size_t json_scan_records(Reader *reader, Text window)
 	const char *brace = memrchr(window.bytes, '}', reader->marks->sure);
 	if (!brace)
 		return 0;
+	if (!reader->habits)
+		reader->habits = habits_create();
 	size_t size = brace + 1 - window.bytes;
 	Walk walk = {window.bytes, size, reader->marks->offsets + 1,
 	             find_trouble(window.bytes, 0, size), reader->rows.lines};
@@ -209,7 +287,8 @@ size_t json_scan_records(Reader *reader, Text window)
 	while (at < brace && reader->rows.count < reader->row_limit) {
 		at = skip_space(&walk, at + (*at == ','));
 		reader->rows.lines = walk.lines;
-		const char *end = *at == '{' ? read_object(reader, &walk, at) : NULL;
+		bool learns = reader->record_serial % RECORDS_PER_LESSON == 0;
+		const char *end = *at == '{' ? read_object(reader, &walk, at, learns) : NULL;
 		if (!end)
 			break;
 		open_row_end(reader, text_between(at, end));

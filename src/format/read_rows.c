@@ -17,17 +17,6 @@ void rows_grow(Reader *reader)
 	reader->row_capacity = capacity;
 }
 
-Value all_fields(Reader *reader, FieldGetter *get, const void *parsed)
-{
-	size_t count = reader->dialect->name_count;
-	Value *pairs = ARENA_ARRAY(&reader->arena, Value, 2 * count);
-	for (size_t i = 0; i < count; i++) {
-		pairs[2 * i] = reader->names[i];
-		pairs[2 * i + 1] = get(reader, parsed, i);
-	}
-	return value_of_items(VALUE_RECORD, pairs, count);
-}
-
 bool is_declared_string(const Reader *reader, Text name)
 {
 	for (size_t i = 0; i < reader->field_count; i++) {
@@ -58,10 +47,10 @@ static bool is_misencoded(Value value)
 	       !text_is_utf8(value_bytes(value));
 }
 
-static void refine(Reader *reader, Text name, Value *value, bool *reported)
+static void refine(Reader *reader, size_t row, Text name, Value *value, bool *reported)
 {
 	if (!*reported && is_misencoded(*value)) {
-		problem_add(reader->problems, PROBLEM_VALUE, &reader->rows.origins[reader->rows.count],
+		problem_add(reader->problems, PROBLEM_VALUE, &reader->rows.origins[row],
 		            "%.*s is not UTF-8; name the encoding, as in --encoding windows-1252",
 		            TEXT_ARGS(text_excerpt(name)));
 		*reported = true;
@@ -73,18 +62,18 @@ static void refine(Reader *reader, Text name, Value *value, bool *reported)
 	}
 }
 
-void row_refine(Reader *reader)
+void row_refine(Reader *reader, size_t row)
 {
 	bool reported = false;
 	for (size_t i = 0; i < reader->field_count; i++) {
-		Value *value = &reader->rows.columns[i][reader->rows.count];
+		Value *value = &reader->rows.columns[i][row];
 		if (reader->fields[i].position != POSITION_ALL) {
-			refine(reader, reader->fields[i].name, value, &reported);
+			refine(reader, row, reader->fields[i].name, value, &reported);
 			continue;
 		}
 		Value *pair = (Value *)value->items;
 		for (size_t left = value->size; left; left--, pair += 2)
-			refine(reader, value_bytes(pair[0]), &pair[1], &reported);
+			refine(reader, row, value_bytes(pair[0]), &pair[1], &reported);
 	}
 }
 
@@ -95,19 +84,38 @@ static bool differ_in_case(Text a, Text b)
 	return may_match && text_equal_ignoring_case(a, b);
 }
 
+static bool could_be_named(const Field *field, Text name)
+{
+	return field->name.size == name.size && field->position != POSITION_ALL;
+}
+
+ptrdiff_t open_row_target(const Reader *reader, Text name)
+{
+	ptrdiff_t target = reader->wants_all ? TARGET_BY_NAME : TARGET_NONE;
+	for (size_t i = 0; i < reader->field_count && target != TARGET_BY_NAME; i++) {
+		const Field *field = &reader->fields[i];
+		if (!could_be_named(field, name))
+			continue;
+		if (text_equal(field->name, name))
+			target = target == TARGET_NONE ? (ptrdiff_t)i : TARGET_BY_NAME;
+		else if (differ_in_case(field->name, name))
+			target = TARGET_BY_NAME;
+	}
+	return target;
+}
+
 void open_row_put(Reader *reader, Text name, Value value)
 {
 	for (size_t i = 0; i < reader->field_count; i++) {
 		Field *field = &reader->fields[i];
-		if (field->name.size != name.size || field->position == POSITION_ALL)
+		if (!could_be_named(field, name))
 			continue;
-		if (bytes_equal(field->name.bytes, name.bytes, name.size))
-			field->match = NAME_EXACT;
-		else if (field->match != NAME_EXACT && differ_in_case(field->name, name))
-			field->match = NAME_IN_OTHER_CASE;
-		else
-			continue;
-		reader->rows.columns[i][reader->rows.count] = value;
+		if (text_equal(field->name, name)) {
+			open_row_set(reader, i, value);
+		} else if (field->exact_in != reader->record_serial && differ_in_case(field->name, name)) {
+			field->found_in = reader->record_serial;
+			reader->rows.columns[i][reader->rows.count] = value;
+		}
 	}
 	if (reader->wants_all) {
 		RESERVE(reader->members, reader->member_capacity, 2 * reader->member_count + 2);
@@ -160,16 +168,18 @@ static Value all_members(Reader *reader, const Value *column)
 
 void open_row_end(Reader *reader, Text record)
 {
-	Rows *rows = &reader->rows;
-	for (size_t i = 0; i < reader->field_count; i++) {
-		const Field *field = &reader->fields[i];
-		if (field->position == POSITION_ALL) {
-			rows->columns[i][rows->count] = all_members(reader, rows->columns[i]);
-		} else if (field->match == NAME_UNMATCHED) {
-			rows->columns[i][rows->count] = value_null();
-			continue;
+	const Rows rows = reader->rows;
+	const Field *fields = reader->fields;
+	uint64_t serial = reader->record_serial;
+	for (size_t i = reader->field_count; i--;) {
+		if (fields[i].found_in == serial) {
+			rows.seen[i] = true;
+		} else if (fields[i].position == POSITION_ALL) {
+			rows.columns[i][rows.count] = all_members(reader, rows.columns[i]);
+			rows.seen[i] = true;
+		} else {
+			rows.columns[i][rows.count] = value_null();
 		}
-		rows->seen[i] = true;
 	}
 	row_end(reader, record);
 }

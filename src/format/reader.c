@@ -64,6 +64,7 @@ void reader_destroy(Reader *reader)
 	free(reader->marks);
 	free(reader->ends);
 	free(reader->members);
+	free(reader->habits);
 	matcher_destroy(reader->matcher);
 	arena_free(&reader->arena);
 	free(reader);

@@ -26,7 +26,7 @@ typedef struct Recipe {
 static inline void mark_no_strings(Text text, Marks *marks)
 {
 	(void)text;
-	marks->sure = marks->count = marks->line_count = 0;
+	marks->sure = marks->line_count = 0;
 	marks->ascii = false;
 }
 
