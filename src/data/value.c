@@ -62,6 +62,18 @@ void value_release(Value *kept)
 	*kept = value_null();
 }
 
+void value_replace(Value *kept, Value value)
+{
+	if (value_has_bytes(*kept) && value_has_bytes(value) &&
+	    value_kept_size(*kept) == value_kept_size(value)) {
+		char *room = (char *)kept->bytes;
+		*kept = copy_into(&room, value);
+		return;
+	}
+	value_release(kept);
+	*kept = value_keep(value);
+}
+
 void value_pack(Buffer *out, Value value)
 {
 	pack_unsigned(out, value.type);

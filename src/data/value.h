@@ -143,7 +143,8 @@ Value value_copy(Arena *arena, Value value);
 /* The same in one heap block, for state that is replaced. Releasing leaves a null. */
 Value value_keep(Value value);
 void value_release(Value *kept);
-size_t value_kept_size(Value value); /* of that block */
+void value_replace(Value *kept, Value value); /* in the same block, where it fits */
+size_t value_kept_size(Value value);          /* of that block */
 
 /* The unpacked value's bytes point into the packed ones; its items are in the arena. */
 void value_pack(Buffer *out, Value value);

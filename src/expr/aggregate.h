@@ -8,23 +8,27 @@
 #include "expr/expr.h"
 
 typedef struct AggregateFunction AggregateFunction;
+typedef struct AggregateMethods AggregateMethods;
 
 typedef struct Aggregate {
 	const AggregateFunction *function;
-	const Expr *call; /* bound: its name, args, distinct and filter */
+	const AggregateMethods *methods; /* the function's, or those of `distinct` */
+	const Expr *call;                /* bound: its name, args, distinct and filter */
 	const char *canonical;
 	Type type;
 	Slot slot;     /* of its result; the plan sets it */
 	size_t offset; /* in a group's state */
 	const void *prepared;
+	uint64_t seed; /* for its hash sets */
 } Aggregate;
 
 typedef struct AggregateSet {
 	Aggregate *items;
 	size_t count;
 	size_t state_size;
-	bool owns_memory;     /* states must be released */
-	bool follows_arrival; /* some result, such as first(), depends on the order of merging */
+	size_t unknown_offset; /* of a bit per aggregate, or 0 */
+	bool owns_memory;      /* states must be released */
+	bool follows_arrival;  /* some result, such as first(), depends on the order of merging */
 } AggregateSet;
 
 bool is_aggregate_name(const char *name);
