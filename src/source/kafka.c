@@ -25,7 +25,6 @@ typedef struct KafkaSource {
 	int64_t discover_at;
 	int64_t waiting_since; /* for a message that is known to be there; else 0 */
 	bool is_troubled;
-	bool is_stopping;
 } KafkaSource;
 
 static void add_value(KafkaSource *self, const rd_kafka_message_t *message, Buffer *out)
@@ -158,7 +157,7 @@ static bool await_first_message(KafkaSource *self, Error *error)
 static bool refresh(Source *source, Error *error)
 {
 	KafkaSource *self = (KafkaSource *)source;
-	if (source->ended || self->is_stopping)
+	if (source->ended)
 		return true;
 	if ((clock_steady() >= self->discover_at && !discover(self, error)) || !peek_all(self, error))
 		return false;
@@ -237,8 +236,6 @@ static Take take(Source *source, Chunk *chunk, int64_t patience, Error *error)
 	(void)patience;
 	KafkaSource *self = (KafkaSource *)source;
 	const Subscription *subscription = &self->subscription;
-	if (self->is_stopping)
-		return TAKE_ENDED;
 	if (!peek_all(self, error) || !gather(self, chunk, error))
 		return TAKE_FAILED;
 	if (chunk->message_count) {
@@ -255,12 +252,6 @@ static Take take(Source *source, Chunk *chunk, int64_t patience, Error *error)
 		if (subscription->partitions[i].held)
 			source->look_at = 0;
 	return TAKE_CAUGHT_UP;
-}
-
-static void stop(Source *source)
-{
-	((KafkaSource *)source)->is_stopping = true;
-	source->look_at = 0;
 }
 
 static json_t *save(Source *source)
@@ -281,12 +272,8 @@ static void close_kafka(Source *source)
 static Source *open_kafka(const char *address, const SourceOptions *options, const json_t *saved,
                           Error *error)
 {
-	static const SourceMethods methods = {.refresh = refresh,
-	                                      .ration = ration,
-	                                      .take = take,
-	                                      .stop = stop,
-	                                      .save = save,
-	                                      .close = close_kafka};
+	static const SourceMethods methods = {
+		.refresh = refresh, .ration = ration, .take = take, .save = save, .close = close_kafka};
 	KafkaSource *self = allocate_zeroed(1, sizeof *self);
 	bool ok = subscription_open(&self->subscription, address, options, saved, error);
 	const char *name = self->subscription.name;
