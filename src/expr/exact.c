@@ -53,7 +53,7 @@ static int64_t drop_digits(int64_t digits, int count, Rounding rounding)
 }
 
 /* The fewest digits that read back as the double, and their scale. */
-static int64_t shortest_digits(double real, int *scale)
+static int64_t fewest_digits(double real, int *scale)
 {
 	char text[NUMBER_TEXT_SIZE + 1] = {0};
 	number_format(text, value_double(fabs(real)));
@@ -85,7 +85,7 @@ Value number_round(Value number, int scale, Rounding rounding)
 		           : number_of_digits(drop_digits(number.integer, own - scale, rounding), scale);
 	if (!isfinite(number.real))
 		return number;
-	int64_t digits = shortest_digits(number.real, &own);
+	int64_t digits = fewest_digits(number.real, &own);
 	if (own <= scale)
 		return number;
 	return value_double(double_of_digits(drop_digits(digits, own - scale, rounding), scale));
