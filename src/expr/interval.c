@@ -114,7 +114,7 @@ static bool parse_range(Text text, Value *interval)
 			return false;
 		if (unit == to) {
 			if (unit->micros == SECOND && take_byte(&numbers, '.'))
-				interval->integer += take_fraction(&numbers, 9);
+				interval->integer += take_sql_fraction(&numbers, 9);
 			*interval = negative ? interval_negate(*interval) : *interval;
 			return numbers.size == 0;
 		}

@@ -21,7 +21,7 @@ bool take_digits(Text *text, size_t fewest, size_t most, int *number)
 	return true;
 }
 
-int64_t take_fraction(Text *text, size_t most)
+int64_t take_sql_fraction(Text *text, size_t most)
 {
 	int64_t micros = 0, unit = SECOND;
 	for (int digit; most > 0 && take_digits(text, 1, 1, &digit); most--) {
@@ -68,7 +68,7 @@ bool sql_time_parse(Call *call, Text text, int64_t *time)
 	    minute > 59 || second > 59)
 		return false;
 	if (take_byte(&text, '.'))
-		micros = take_fraction(&text, SIZE_MAX);
+		micros = take_sql_fraction(&text, SIZE_MAX);
 	const Zone *zone = call->zone;
 	if (text.size && !call_zone(call, text_trim(text), &zone))
 		return false;

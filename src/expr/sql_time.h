@@ -19,7 +19,7 @@ bool take_byte(Text *text, char byte);
 bool take_digits(Text *text, size_t fewest, size_t most, int *number);
 
 /* Up to `most` digits after a point, as microseconds. */
-int64_t take_fraction(Text *text, size_t most);
+int64_t take_sql_fraction(Text *text, size_t most);
 
 bool date_is_valid(Date date);
 
