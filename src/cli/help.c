@@ -3,8 +3,7 @@
 #include "cli/options.h"
 
 enum {
-	SUMMARY_COLUMN = 25,
-	SCREEN_WIDTH = 80,
+	HELP_COLUMN = 25
 };
 
 static const char introduction[] =
@@ -31,23 +30,6 @@ static const char ending[] =
 	"Exit status: 0 done, 1 failed, 2 bad command line, 75 checkpoint busy.\n"
 	"Manual: man weir, weir-cookbook, weir-expr, weir-streaming, weir-checkpoint.\n";
 
-/* Writes the words from SUMMARY_COLUMN on, in as many lines as they need. */
-static void add_wrapped(Buffer *out, size_t column, const char *words)
-{
-	while (*words) {
-		Text word = text_between(words, strchrnul(words, ' '));
-		if (column + 1 + word.size >= SCREEN_WIDTH) {
-			buffer_add_byte(out, '\n');
-			column = 0;
-		}
-		size_t start = GREATER(column + 1, SUMMARY_COLUMN);
-		buffer_printf(out, "%*s%.*s", (int)(start - column), "", TEXT_ARGS(word));
-		column = start + word.size;
-		words += word.size + (words[word.size] == ' ');
-	}
-	buffer_add_byte(out, '\n');
-}
-
 static void add_option(Buffer *out, const Option *option)
 {
 	size_t start = out->size;
@@ -57,14 +39,11 @@ static void add_option(Buffer *out, const Option *option)
 	buffer_printf(out, "--%s", option->name);
 	if (option->value_name)
 		buffer_printf(out, " %s", option->value_name);
-	buffer_add_byte(out, ' ');
-
-	Buffer help = {0};
-	buffer_add_string(&help, option->help);
+	int gap = GREATER(HELP_COLUMN - (int)(out->size - start), 2);
+	buffer_printf(out, "%*s%s", gap, "", option->help);
 	if (option->fallback)
-		buffer_printf(&help, " (default: %s)", option->fallback);
-	add_wrapped(out, out->size - start, buffer_string(&help));
-	buffer_free(&help);
+		buffer_printf(out, " (default: %s)", option->fallback);
+	buffer_add_byte(out, '\n');
 }
 
 void help_summary(Buffer *out)
