@@ -246,7 +246,28 @@ static inline void open_row_set(Reader *reader, size_t target, Value value)
 	reader->rows.columns[target][reader->rows.count] = value;
 }
 
-void open_row_end(Reader *reader, Text record);
+/* All that was put, as a record for the next row of the column. */
+Value all_members(Reader *reader, const Value *column);
+
+ALWAYS_INLINE void open_row_end(Reader *reader, Text record)
+{
+	Value **columns = reader->rows.columns;
+	bool *seen = reader->rows.seen;
+	size_t row = reader->rows.count;
+	const Field *fields = reader->fields;
+	uint64_t serial = reader->record_serial;
+	for (size_t i = reader->field_count; i--;) {
+		if (fields[i].found_in == serial) {
+			seen[i] = true;
+		} else if (fields[i].position == POSITION_ALL) {
+			columns[i][row] = all_members(reader, columns[i]);
+			seen[i] = true;
+		} else {
+			columns[i][row] = value_null();
+		}
+	}
+	row_end(reader, record);
+}
 
 /* Of pairs with equal names, keeps the first's place and the last's value. Returns the count. */
 size_t merge_equal_names(Value *pairs, size_t count, Arena *scratch);

@@ -94,10 +94,8 @@ ALWAYS_INLINE const char *skip_digits(const char *at)
 	}
 }
 
-ALWAYS_INLINE const char *skip_number(const char *at)
+ALWAYS_INLINE const char *skip_unsigned(const char *at)
 {
-	if (__builtin_expect(*at == '-', false))
-		at++;
 	const char *end = skip_digits(at);
 	if (end == at || ((*at == '0') & (end - at > 1)))
 		return NULL;
@@ -116,10 +114,11 @@ ALWAYS_INLINE const char *skip_number(const char *at)
 
 ALWAYS_INLINE const char *skip_scalar(const char *at, ValueType *type)
 {
-	if (*at <= '9') {
-		*type = VALUE_NUMERAL;
-		return skip_number(at);
-	}
+	*type = VALUE_NUMERAL;
+	if (is_digit(*at))
+		return skip_unsigned(at);
+	if (*at == '-')
+		return skip_unsigned(at + 1);
 	*type = *at == 'n' ? VALUE_NULL : VALUE_BOOLEAN;
 	if (memcmp(at, "true", 4) == 0 || memcmp(at, "null", 4) == 0)
 		return at + 4;

@@ -155,7 +155,7 @@ static bool has_names_of(Value record, const Value *pairs, size_t count)
 }
 
 /* Names that the row before also had are known to differ from one another. */
-static Value all_members(Reader *reader, const Value *column)
+Value all_members(Reader *reader, const Value *column)
 {
 	size_t count = reader->member_count, row = reader->rows.count;
 	if (row == 0 || !has_names_of(column[row - 1], reader->members, count))
@@ -164,22 +164,4 @@ static Value all_members(Reader *reader, const Value *column)
 	if (count)
 		memcpy(pairs, reader->members, 2 * count * sizeof *pairs);
 	return value_of_items(VALUE_RECORD, pairs, count);
-}
-
-void open_row_end(Reader *reader, Text record)
-{
-	const Rows rows = reader->rows;
-	const Field *fields = reader->fields;
-	uint64_t serial = reader->record_serial;
-	for (size_t i = reader->field_count; i--;) {
-		if (fields[i].found_in == serial) {
-			rows.seen[i] = true;
-		} else if (fields[i].position == POSITION_ALL) {
-			rows.columns[i][rows.count] = all_members(reader, rows.columns[i]);
-			rows.seen[i] = true;
-		} else {
-			rows.columns[i][rows.count] = value_null();
-		}
-	}
-	row_end(reader, record);
 }
