@@ -1,0 +1,157 @@
+# Exactly once, whenever weir is killed or the disk fails. LeakSanitizer cannot run under strace.
+# Builds: plain
+# shellcheck disable=SC2016 # the commands of --exec are for its own shell
+
+load helpers
+
+sweep() {
+	"$ROOT/tests/tools/sweep" "$@"
+}
+
+WINDOWS=(../left --window 1m --watermark 20s -g user -a 'count(*), sum(n)')
+
+# A stage has no calls of its own, so it is enough to stop it round each commit.
+sweep_stage() {
+	sweep --calls 'rename|fdatasync' -- ../left --watermark 20s "$@" --to out.csv
+}
+
+@test "a file and its rejects" {
+	sweep --recovery -- "${WINDOWS[@]}" --to out.csv --rejects out.rejects
+}
+
+@test "a file that is replaced" {
+	sweep --replaces -- ../left -g user -m complete --to out.csv
+}
+
+@test "a directory with partitions" {
+	sweep --recovery -- "${WINDOWS[@]}" --to out/ --partition-by "user < 'u2' as low"
+}
+
+@test "sqlite, inserting" {
+	sweep --recovery --calls 'sync|rename|truncate|^write' -- "${WINDOWS[@]}" --to sqlite:out.db:t
+}
+
+@test "sqlite, upserting" {
+	sweep --calls 'pwrite|truncate' -- ../left -g user -m update --to sqlite:out.db:t
+}
+
+@test "standard output" {
+	sweep -- "${WINDOWS[@]}" --batch-column batch
+}
+
+@test "a command" {
+	sweep --replaces -- "${WINDOWS[@]}" --exec 'cat >"out.$WEIR_BATCH"'
+}
+
+@test "sliding windows" {
+	sweep_stage --window 2m --slide 30s -g user -a 'p50(n), collect_list(n)'
+}
+
+@test "sessions" {
+	sweep_stage --session 40s -g user
+}
+
+@test "dedup" {
+	sweep_stage --dedup user
+}
+
+@test "a join" {
+	sweep_stage --join ../right --join-time seen --how full \
+		--on 'l.user = r.user and seen between ts and ts + interval 1 minute'
+}
+
+@test "rolling aggregates" {
+	sweep_stage --rolling 1m -g user -a 'sum(n)'
+}
+
+@test "own state" {
+	sweep_stage --key user --state 'total = coalesce(total, 0) + n' --timeout 30s
+}
+
+one_run() {
+	"$@" "$WEIR" in.csv -c checkpoint -g k -m update --to out.csv
+}
+
+# The calls that change files, each with the name of its first file.
+steps() {
+	one_run strace -y -o trace -e 'trace=write,fsync,fdatasync,?rename,?renameat,renameat2,truncate'
+	sed -nE 's/^(write|fsync|fdatasync|rename|truncate)[^\/]*(\/[^">]*)*\/([^/">]+)[">].*/\1 \3/p' trace
+}
+
+@test "a commit syncs before it renames, and publishes after" {
+	printf 'k\na\n' >in.csv
+	one_run
+	echo b >>in.csv
+	same "$(steps)" \
+		'fsync checkpoint' 'write state-1' 'fdatasync state-1' \
+		'fsync checkpoint' 'write staged-0' 'fdatasync staged-0' \
+		'write .manifest.json.new' 'fsync .manifest.json.new' \
+		'rename manifest.json' 'fsync checkpoint' \
+		'write out.csv' 'fdatasync out.csv' 'truncate staged-0'
+}
+
+@test "a run with nothing new writes and syncs nothing" {
+	printf 'k\na\n' >in.csv
+	touch -d '1 hour ago' in.csv
+	one_run
+	steps >calls
+	[[ ! -s calls ]]
+}
+
+# Leaves a second batch, of c and d, committed but not published.
+stop_before_publishing() {
+	printf 'k\na\nb\n' >in.csv
+	one_run
+	printf 'c\nd\n' >>in.csv
+	run -137 one_run strace -o trace -P "$PWD/out.csv" -e trace=write -e inject=write:signal=KILL
+}
+
+@test "a restart completes a torn line" {
+	stop_before_publishing
+	printf 'c,1\nd' >>out.csv
+	one_run
+	same "$(cat out.csv)" k,count a,1 b,1 c,1 d,1
+}
+
+@test "a restart writes whole lines after someone else's" {
+	stop_before_publishing
+	printf 'c,1\ndelta,9' >>out.csv
+	one_run
+	same "$(cat out.csv)" k,count a,1 b,1 c,1 delta,9 d,1
+}
+
+@test "a restart publishes to a file that was rotated, and then torn" {
+	stop_before_publishing
+	printf 'k,count\nc,' >out.csv
+	one_run
+	same "$(cat out.csv)" k,count c,1 d,1
+}
+
+@test "a batch that waits for one file does not go to another" {
+	stop_before_publishing
+	run -1 weir in.csv -c checkpoint -g k -m update --to other.csv
+	holds "$output" "run once more with --to out.csv"
+}
+
+@test "a flipped or cut byte anywhere in a checkpoint is refused by name" {
+	stop_before_publishing
+	echo e >>in.csv
+	cp -a checkpoint whole
+	cp out.csv out.whole
+	local file size at
+	for file in $(find whole -type f -size +0 -printf '%f '); do
+		size=$(stat -c %s "whole/$file")
+		for ((at = 1; at < size; at += 1 + size / 20)); do
+			cp -a whole/. checkpoint
+			cp out.whole out.csv
+			head -c $((at + 1)) "whole/$file" | tail -c 1 | LC_ALL=C tr '\0-\377' '\1-\377\0' |
+				dd of="checkpoint/$file" bs=1 seek="$at" conv=notrunc status=none
+			run -1 one_run
+			holds "$output" "checkpoint/$file"
+			truncate -s "$at" "checkpoint/$file"
+			run -1 one_run
+			holds "$output" "checkpoint/$file"
+		done
+	done
+	((at > 1))
+}
