@@ -139,7 +139,7 @@ stop_before_publishing() {
 	cp -a checkpoint whole
 	cp out.csv out.whole
 	local file size at
-	for file in $(find whole -type f -size +0 -printf '%f '); do
+	for file in manifest.json state-1 staged-0; do
 		size=$(stat -c %s "whole/$file")
 		for ((at = 1; at < size; at += 1 + size / 20)); do
 			cp -a whole/. checkpoint
@@ -152,6 +152,6 @@ stop_before_publishing() {
 			run -1 one_run
 			holds "$output" "checkpoint/$file"
 		done
+		((at > 1))
 	done
-	((at > 1))
 }

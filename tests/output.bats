@@ -1,4 +1,5 @@
 # The output formats, and standard output as a sink.
+# shellcheck disable=SC2016 # $WEIR is for the inner shell
 
 load helpers
 

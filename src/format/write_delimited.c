@@ -33,7 +33,7 @@ static bool could_be_formula(Text text)
 	Value number;
 	if (text.size && (text.bytes[0] == '\t' || text.bytes[0] == '\r'))
 		return true;
-	if (trimmed.size == 0 || !memchr("=+-@", trimmed.bytes[0], 4))
+	if (trimmed.size == 0 || !strchr("=+-@", trimmed.bytes[0]))
 		return false;
 	return !is_digit(trimmed.bytes[trimmed.size - 1]) || number_parse(trimmed, &number) != READ_OK;
 }
