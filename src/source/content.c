@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "source/connector.h"
 
@@ -10,21 +11,6 @@ enum {
 	READ_SIZE = 32 << 10,
 	MAGIC_SIZE = 4,
 };
-
-/* Returns how many it read, which is fewer only at the end of the file, or -1. */
-static ssize_t read_at(int descriptor, char *to, size_t size, uint64_t offset)
-{
-	size_t done = 0;
-	while (done < size) {
-		ssize_t got = pread(descriptor, to + done, size - done, (off_t)(offset + done));
-		if (got == 0)
-			break;
-		if (got < 0 && errno != EINTR)
-			return -1;
-		done += (size_t)GREATER(got, 0);
-	}
-	return (ssize_t)done;
-}
 
 static bool fail_changed(Content *content, Error *error)
 {
@@ -44,23 +30,22 @@ static bool read_raw(Content *content, uint64_t offset, size_t size, Buffer *out
 	const Found *file = content->file;
 	if (!is_sizeless(content))
 		size = LESSER(size, file->size - LESSER(offset, file->size));
-	ssize_t got = read_at(content->descriptor, buffer_reserve(out, size), size, offset);
-	if (got < 0)
+	size_t before = out->size;
+	if (!read_range(content->descriptor, offset, size, out))
 		return fail_system(error, "cannot read %s", file->path);
-	out->size += (size_t)got;
-	return (size_t)got == size || is_sizeless(content) || fail_changed(content, error);
+	return out->size - before == size || is_sizeless(content) || fail_changed(content, error);
 }
 
 /* With errno 0, failure means that the file has shrunk. */
 static bool take_fingerprint(int descriptor, const Found *file, uint64_t *fingerprint)
 {
-	char last[TAIL_SIZE];
-	size_t size = LESSER(file->size, sizeof last);
+	Buffer last = {0};
+	size_t size = LESSER(file->size, TAIL_SIZE);
 	errno = 0;
-	if (read_at(descriptor, last, size, file->size - size) != (ssize_t)size)
-		return false;
-	*fingerprint = hash_text((Text){last, size}, 0);
-	return true;
+	bool ok = read_range(descriptor, file->size - size, size, &last) && last.size == size;
+	*fingerprint = hash_text(buffer_text(&last), 0);
+	buffer_free(&last);
+	return ok;
 }
 
 bool file_fingerprint(const Found *file, uint64_t *fingerprint)

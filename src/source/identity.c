@@ -11,78 +11,14 @@
  */
 #include "source/identity.h"
 
-#include "base/hash.h"
 #include "source/connector.h"
-#include "source/index.h"
+#include "source/matcher.h"
+#include "source/opening.h"
 
 #define REMEMBER_FOR (7 * DAY)
 
 /* File times move in ticks, so a stamp taken this soon after a change may miss the next. */
 #define TIME_GRAIN (20 * MILLISECOND)
-
-typedef struct Matcher {
-	Cursors *cursors;
-	const SourceOptions *options;
-	Census *census;
-	CursorIndex index;
-	Cursors candidates;
-	Buffer scratch;
-	size_t descriptors_left;
-	Error *error;
-} Matcher;
-
-static bool has_settled(const Found *file, const SourceOptions *options)
-{
-	return !options->settle || clock_now() - timespec_micros(file->modified) >= options->settle;
-}
-
-static bool is_final(const Content *content, const SourceOptions *options)
-{
-	if (!content->may_grow || has_settled(content->file, options))
-		return true;
-	return !content->cut_short && (options->drain || content->compression != COMPRESSION_NONE);
-}
-
-static Meeting show_head(Cursor *cursor, const SourceOptions *options, Buffer *head, Error *error)
-{
-	Content *content = &cursor->content;
-	for (size_t wanted = HEAD_SIZE;; wanted *= 2) {
-		if (!content_read(content, head->size, wanted - head->size, head, error))
-			return MEETING_FAILED;
-		HeadState state = head->size == wanted         ? HEAD_GROWING
-		                  : is_final(content, options) ? HEAD_WHOLE
-		                                               : HEAD_PAUSED;
-		/* An empty file says nothing of the fields to come. */
-		if (!head->size && content->may_grow && options->follow)
-			return MEETING_NEEDS_MORE;
-		if (!head->size && !content->cut_short)
-			state = HEAD_WHOLE;
-		Meeting meeting = stream_meet(&cursor->stream, options, buffer_text(head), state,
-		                              &cursor->preamble, error);
-		if (meeting != MEETING_NEEDS_MORE || state != HEAD_GROWING)
-			return meeting;
-	}
-}
-
-bool cursor_meet(Cursor *cursor, const Found *file, const SourceOptions *options, bool may_grow,
-                 Error *error)
-{
-	cursor->stream.modified = timespec_micros(file->modified);
-	if (!content_open(&cursor->content, file, options->encoding, may_grow, error))
-		return false;
-	Buffer head = {0};
-	Meeting meeting = show_head(cursor, options, &head, error);
-	if (meeting == MEETING_DONE) {
-		cursor->content.origin += cursor->preamble;
-		Text rest = text_after(buffer_text(&head), cursor->preamble);
-		if (may_grow)
-			buffer_add(&cursor->head, (Text){rest.bytes, LESSER(rest.size, MARK_HEAD_SIZE)});
-	}
-	cursor->is_new = meeting == MEETING_DONE;
-	cursor->is_waiting = meeting == MEETING_NEEDS_MORE && head.size;
-	buffer_free(&head);
-	return meeting != MEETING_FAILED;
-}
 
 static void hold(Matcher *matcher, Cursor *cursor, const Found *file)
 {
@@ -98,8 +34,30 @@ static void hold(Matcher *matcher, Cursor *cursor, const Found *file)
 static bool needs_reading(const Cursor *cursor, const Found *file, const SourceOptions *options)
 {
 	if (cursor->is_waiting)
-		return options->drain || has_settled(file, options);
+		return options->drain || file_has_settled(file, options);
 	return cursor->is_new || cursor->mark.size != cursor->reach.size;
+}
+
+static bool spare_descriptor(Matcher *matcher)
+{
+	if (!matcher->descriptors_left)
+		return false;
+	matcher->descriptors_left--;
+	return true;
+}
+
+/* What an earlier look of this run learnt of a file still holds, and spares unpacking it again. */
+static bool reopen(Matcher *matcher, Cursor *cursor, const Found *file)
+{
+	Content *content = &cursor->content;
+	if (!cursor->stream.dialect || !cursor->head.size || cursor->is_waiting || content->changed)
+		return false;
+	content->file = file;
+	stream_rewind(&cursor->stream);
+	Error ignored; /* `take` will try again, and report it */
+	if (spare_descriptor(matcher))
+		content_wake(content, &ignored);
+	return true;
 }
 
 static bool claim_by_stamp(Matcher *matcher, const Found *file)
@@ -109,154 +67,16 @@ static bool claim_by_stamp(Matcher *matcher, const Found *file)
 	for (size_t i = 0; i < matcher->candidates.count; i++) {
 		Cursor *cursor = matcher->candidates.items[i];
 		uint64_t fingerprint;
-		if (cursor->holder || needs_reading(cursor, file, matcher->options))
+		if (cursor->holder ||
+		    (file->status_changed >= matcher->cursors->looked_at - TIME_GRAIN &&
+		     (!file_fingerprint(file, &fingerprint) || fingerprint != cursor->fingerprint)))
 			continue;
-		if (file->status_changed < matcher->cursors->looked_at - TIME_GRAIN ||
-		    (file_fingerprint(file, &fingerprint) && fingerprint == cursor->fingerprint)) {
+		if (!needs_reading(cursor, file, matcher->options) || reopen(matcher, cursor, file)) {
 			hold(matcher, cursor, file);
 			return true;
 		}
 	}
 	return false;
-}
-
-/* Reads the TAIL_SIZE bytes before `end` into the scratch buffer, or as many as there are. */
-static bool read_tail(Matcher *matcher, Content *content, uint64_t end)
-{
-	size_t size = LESSER(end, TAIL_SIZE);
-	matcher->scratch.size = 0;
-	return content_read(content, end - size, size, &matcher->scratch, matcher->error);
-}
-
-static uint64_t scratch_hash(const Matcher *matcher)
-{
-	return hash_text(buffer_text(&matcher->scratch), 0);
-}
-
-/* A cursor that a file holds stands for all of that file, whether it has been read or not. */
-static Mark mark_to_match(const Cursor *cursor)
-{
-	return cursor->holder ? cursor->reach : cursor->mark;
-}
-
-static bool may_join(const Cursor *cursor, const Cursor *visitor)
-{
-	return !cursor->holder || names_are_related(cursor->name, visitor->name);
-}
-
-static bool has_head(const Cursor *visitor, Mark mark)
-{
-	return visitor->head.size >= LESSER(mark.size, MARK_HEAD_SIZE) &&
-	       mark_of(mark.size, buffer_text(&visitor->head), text_of("")).head == mark.head;
-}
-
-static bool is_better(const Cursor *cursor, const Cursor *best)
-{
-	uint64_t size = mark_to_match(cursor).size, best_size = best ? mark_to_match(best).size : 0;
-	return size > best_size || (best && size == best_size && best->is_copy && !cursor->is_copy);
-}
-
-/* Rule 2, among the candidates from `first` on. */
-static bool find_match(Matcher *matcher, Cursor *visitor, size_t first, Cursor **best)
-{
-	for (size_t i = first; i < matcher->candidates.count; i++) {
-		Cursor *cursor = matcher->candidates.items[i];
-		Mark mark = mark_to_match(cursor);
-		if (!is_better(cursor, *best) || !may_join(cursor, visitor) || !has_head(visitor, mark))
-			continue;
-		if (!read_tail(matcher, &visitor->content, mark.size))
-			return false;
-		if (scratch_hash(matcher) != mark.tail)
-			continue;
-		if (cursor->is_copy && !content_measure(&visitor->content, matcher->error))
-			return false;
-		if (!cursor->is_copy || content_size(&visitor->content) == mark.size)
-			*best = cursor;
-	}
-	return true;
-}
-
-/* A file that is there can be asked whether it has the visitor's last bytes in the same place. */
-static bool holder_agrees(Matcher *matcher, const Cursor *cursor, const Cursor *visitor,
-                          bool *agrees)
-{
-	Content content;
-	bool ok =
-		content_open(&content, cursor->holder, matcher->options->encoding, true, matcher->error);
-	content.origin += cursor->preamble;
-	matcher->scratch.size = 0;
-	ok = ok && content_read(&content, 0, visitor->head.size, &matcher->scratch, matcher->error);
-	*agrees = ok && text_equal(buffer_text(&matcher->scratch), buffer_text(&visitor->head));
-	ok = ok && (!*agrees || read_tail(matcher, &content, visitor->reach.size));
-	*agrees = ok && *agrees && scratch_hash(matcher) == visitor->reach.tail;
-	ok = ok && content_verify(&content, matcher->error);
-	matcher->census->raced |= content.changed;
-	content_close(&content);
-	return ok;
-}
-
-static bool orphan_agrees(const Cursor *cursor, const Cursor *visitor)
-{
-	bool related = names_are_related(cursor->name, visitor->name);
-	if (visitor->head.size == MARK_HEAD_SIZE)
-		return (related || !cursor->has_namesake) && has_head(visitor, cursor->mark);
-	return related && cursor->head.size >= visitor->head.size &&
-	       bytes_equal(cursor->head.bytes, visitor->head.bytes, visitor->head.size);
-}
-
-/* Rule 3. */
-static bool find_original(Matcher *matcher, const Cursor *visitor, Cursor **original)
-{
-	for (size_t i = 0; i < matcher->candidates.count; i++) {
-		Cursor *cursor = matcher->candidates.items[i];
-		if (mark_to_match(cursor).size <= visitor->reach.size || !may_join(cursor, visitor))
-			continue;
-		bool agrees;
-		if (!cursor->holder)
-			agrees = orphan_agrees(cursor, visitor);
-		else if (!holder_agrees(matcher, cursor, visitor, &agrees))
-			return false;
-		if (agrees) {
-			*original = cursor;
-			break;
-		}
-	}
-	return true;
-}
-
-static bool measure(Matcher *matcher, Cursor *visitor)
-{
-	Content *content = &visitor->content;
-	if (!content_measure(content, matcher->error) ||
-	    !read_tail(matcher, content, content_size(content)))
-		return false;
-	visitor->reach =
-		mark_of(content_size(content), buffer_text(&visitor->head), buffer_text(&matcher->scratch));
-	return true;
-}
-
-/* Finds the cursor to resume, or else the one of which the visitor is a copy, or neither. */
-static bool compare(Matcher *matcher, Cursor *visitor, Cursor **match, Cursor **original)
-{
-	Content *content = &visitor->content;
-	Buffer *head = &visitor->head;
-	if (!content_read(content, head->size, MARK_HEAD_SIZE - head->size, head, matcher->error))
-		return false;
-	matcher->candidates.count = 0;
-	index_find_related(&matcher->index, visitor->name, &matcher->candidates);
-	if (!find_match(matcher, visitor, 0, match))
-		return false;
-	size_t related = matcher->candidates.count;
-	if (!*match || mark_to_match(*match).size != content_size(content))
-		index_find_head(&matcher->index, buffer_text(head), &matcher->candidates);
-	if (!find_match(matcher, visitor, related, match) || !measure(matcher, visitor))
-		return false;
-	uint64_t matched = *match ? mark_to_match(*match).size : 0;
-	if (matched < visitor->reach.size)
-		return matched > MARK_HEAD_SIZE || find_original(matcher, visitor, original);
-	if (*match && (*match)->holder)
-		*original = *match;
-	return true;
 }
 
 /* The cursor takes the visitor's file, and all that was learnt of it. */
@@ -284,7 +104,7 @@ static void settle_in(Matcher *matcher, Cursor *cursor, const Found *file)
 	matcher->census->moved |= cursor->stamp != found_stamp(file);
 	cursor->stamp = found_stamp(file);
 	cursor->fingerprint = content->fingerprint;
-	cursor->is_final = is_final(content, matcher->options);
+	cursor->is_final = content_is_final(content, matcher->options);
 	if (content->cut_short && cursor->is_final)
 		log_warning(matcher->options->log, "%s is cut short; only what it holds so far is read",
 		            file->path);
@@ -293,8 +113,7 @@ static void settle_in(Matcher *matcher, Cursor *cursor, const Found *file)
 		content_close(content);
 		return;
 	}
-	content_rest(content, matcher->descriptors_left > 0);
-	matcher->descriptors_left -= matcher->descriptors_left > 0;
+	content_rest(content, spare_descriptor(matcher));
 }
 
 /* Returns the cursor that the visitor's file will hold, if any. It may be the visitor. */
@@ -318,7 +137,7 @@ static Cursor *decide(Matcher *matcher, Cursor *visitor, Cursor *match, const Cu
 	/* An archive that has only been begun is too short to be told from a new file. */
 	if (visitor->content.cut_short && visitor->content.compression != COMPRESSION_NONE &&
 	    visitor->head.size < MARK_HEAD_SIZE &&
-	    !has_settled(visitor->content.file, matcher->options)) {
+	    !file_has_settled(visitor->content.file, matcher->options)) {
 		visitor->is_waiting = true;
 		visitor->is_new = false;
 		visitor->reach = visitor->mark;
@@ -332,7 +151,7 @@ static bool identify_by_content(Matcher *matcher, const Found *file)
 	Cursor *visitor = cursor_create(file->path), *match = NULL, *original = NULL;
 	Content *content = &visitor->content;
 	bool ok = cursor_meet(visitor, file, matcher->options, true, matcher->error) &&
-	          (!visitor->is_new || compare(matcher, visitor, &match, &original));
+	          (!visitor->is_new || matcher_compare(matcher, visitor, &match, &original));
 	/* Whatever went wrong with a file that changed meanwhile is no error. */
 	if (content->descriptor >= 0)
 		ok = content_verify(content, matcher->error) && ok;

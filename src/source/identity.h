@@ -18,11 +18,4 @@ bool identify_files(Cursors *cursors, const Listing *listing, const SourceOption
 void forget_missing(Cursors *cursors, const Listing *listing, const SourceOptions *options,
                     Census *census);
 
-/*
- * Opens a file as the content of a new cursor, and meets it. If it `may_grow` and its first line
- * is unfinished, the cursor is left waiting.
- */
-bool cursor_meet(Cursor *cursor, const Found *file, const SourceOptions *options, bool may_grow,
-                 Error *error);
-
 #endif

@@ -127,7 +127,8 @@ typedef struct SourceMethods {
 	/* Optional: reads the `unfilled` bytes. */
 	bool (*fill)(Source *source, Chunk *chunk, Error *error);
 
-	/* Optional: the run is stopping. `take` gives what was already read, then TAKE_ENDED. */
+	/* Only for live sources: the run is stopping. `take` gives what has arrived, then TAKE_ENDED.
+	 */
 	void (*stop)(Source *source);
 
 	/* Optional: a new reference to the positions, for `saved` in a later run. */
