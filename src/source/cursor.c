@@ -1,6 +1,8 @@
 #include "source/cursor.h"
 
 #include <endian.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "base/hash.h"
 #include "source/connector.h"
@@ -10,6 +12,7 @@ enum {
 	 * can tell that copy from a new file. Keeping everyone's would swell the manifest. */
 	HEADS_KEPT = 4,
 	HASH_COUNT = 4,
+	HASHES_SIZE = HASH_COUNT * 16, /* in hexadecimal */
 };
 
 Mark mark_of(uint64_t size, Text head, Text tail)
@@ -166,14 +169,15 @@ static json_t *save_cursor(const Cursor *cursor, bool with_head)
 	bool at_rest = waiting || (!cursor->is_new && cursor->mark.size == cursor->reach.size);
 	if (!at_rest && !cursor->mark.size)
 		return NULL;
-	uint64_t hashes[HASH_COUNT] = {htobe64(cursor->mark.head), htobe64(cursor->mark.tail),
-	                               htobe64(at_rest ? cursor->stamp : 0),
-	                               htobe64(cursor->fingerprint)};
+	char hashes[HASHES_SIZE + 1];
+	snprintf(hashes, sizeof hashes, "%016" PRIx64 "%016" PRIx64 "%016" PRIx64 "%016" PRIx64,
+	         cursor->mark.head, cursor->mark.tail, at_rest ? cursor->stamp : 0,
+	         cursor->fingerprint);
 	Buffer name = {0};
 	buffer_add_printable(&name, text_of(cursor->name));
-	json_t *saved = json_pack("{ss sI sI so}", "name", buffer_string(&name), "offset",
+	json_t *saved = json_pack("{ss sI sI ss}", "name", buffer_string(&name), "offset",
 	                          (json_int_t)cursor->mark.size, "lines", (json_int_t)stream->lines,
-	                          "hashes", hex_string((Text){(const char *)hashes, sizeof hashes}));
+	                          "hashes", hashes);
 	buffer_free(&name);
 	set_unless_zero(saved, "preamble", (int64_t)cursor->preamble);
 	set_unless_zero(saved, "last_time", stream->last_time);

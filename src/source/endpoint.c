@@ -22,8 +22,8 @@ typedef struct Endpoint {
 static bool parse(const char *address, Endpoint *endpoint)
 {
 	const char *start = strstr(address, "://") + strlen("://"), *colon = strrchr(start, ':');
-	endpoint->scheme = text_between(address, start);
-	endpoint->port = colon ? colon + 1 : start;
+	*endpoint =
+		(Endpoint){.scheme = text_between(address, start), .port = colon ? colon + 1 : start};
 	Text host = text_between(start, colon ? colon : start);
 	if (host.size > 2 && host.bytes[0] == '[' && host.bytes[host.size - 1] == ']')
 		host = (Text){host.bytes + 1, host.size - 2};

@@ -180,7 +180,8 @@ bool files_refresh(Source *source, Error *error)
 		return !is_first || look_once(files, error);
 	}
 	files->queue.count = files->current = 0;
-	files->has_begun = files->disturbed = false;
+	files->has_begun = false;
+	files->disturbed = false;
 	source->bytes_expected = 0;
 	source->look_at = TIME_MAX;
 	return look_again(files, error);
