@@ -29,6 +29,7 @@ refuses() {
 	refuses 'did you mean --join-time?' shown.csv --join clicks.csv --join-tmie clicked
 	refuses 'did you mean --join-header?' app.jsonl --lookup users.csv --lookup-header a,b
 	refuses 'write --window' access.log -window 1h
+	refuses 'type - or --' access.log $'\u2013window' 1h
 	refuses 'weir --help' access.log --frobnicate
 	refuses 'weir --help' access.log -z
 }
@@ -122,4 +123,67 @@ refuses() {
 	iconv -t UTF-16 hourly.args >wide
 	refuses 'save it as UTF-8' --args wide
 	refuses 'cannot open absent: No such file' --args absent
+}
+
+@test "a misspelt field, function, format or zone" {
+	refuses 'did you mean status?' access.log -g stauts
+	refuses 'there are ip, ident, user' access.log -g url
+	refuses 'there are ip, count' access.log -g ip -s path
+	refuses 'did you mean user?' app.jsonl --lookup users.csv --on usr
+	refuses 'did you mean sum?' access.log -a 'summ(bytes)'
+	refuses 'csv, tsv, json' access.log -i jsn
+	refuses 'csv, tsv, json' access.log -o yaml
+	refuses 'string, bigint' access.log --schema 'bytes integr'
+	refuses 'did you mean Europe/Paris?' access.log --window 1d --tz Paris
+}
+
+@test "an aggregate that is written wrongly, or in the wrong place" {
+	refuses "write 'count(*)'" access.log -a count
+	refuses "write 'sum(FIELD)'" access.log -a sum
+	refuses "'sum(bytes)'" access.log -a bytes
+	refuses 'write count(*)' access.log -a 'count()'
+	refuses '0.99' access.log -a 'percentile(bytes, 99)'
+	refuses "-a 'count(*) as NAME'" access.log -w 'count(*) > 5'
+}
+
+@test "an expression in another language, or without its quotes" {
+	refuses 'text goes in quotes: "GET"' access.log -w 'method = GET'
+	refuses "text needs quotes: '/cart'" access.log -w 'path = /cart'
+	refuses "text needs quotes: '192.0.2.10'" access.log -w 'ip = 192.0.2.10'
+	refuses "add a '" access.log -w "method = 'GET"
+	refuses 'type a straight one' access.log -w $'\u201cstatus=500\u201d'
+	refuses "write 'and'" access.log -w 'status = 500 && bytes > 1'
+	refuses 'write >=' access.log -w 'status => 500'
+	refuses 'without a dot' app.jsonl -s .service
+	refuses 'bytes / 1024 as kb' access.log --with 'kb = bytes / 1024'
+	refuses 'NAME = EXPR' app.jsonl --key user --state 'n + 1'
+	refuses 'l.NAME = r.NAME' app.jsonl --lookup users.csv --on 'user = user'
+	refuses '(?<name>...)' access.log --regex '(\S+) (\S+)'
+	refuses "'%d/%m/%Y %H:%M:%S'" sales.csv --time-format dd/MM/yyyy
+}
+
+@test "a watermark or a window with no time" {
+	refuses '-t FIELD (it has user, plan, country)' users.csv --watermark 5s
+	refuses '-t FIELD' users.csv --window 1m
+}
+
+@test "a query that could never write, or has the wrong mode" {
+	refuses 'use -m update' access.log -f -g ip
+	refuses 'add --watermark' access.log -c state --window 1h
+	refuses 'leave -m out' access.log -m complete
+	refuses 'use -m append' access.log --session 5m -g ip -m update
+}
+
+@test "a sink that is named wrongly, or is taken" {
+	refuses 'write --to out.csv' access.log -o out.csv
+	refuses '--to sqlite:out.db:TABLE' access.log --to out.db
+	refuses '--to DIR/' access.log --to out.csv --partition-by status
+	answers 1 'add --append or --overwrite' access.log --to users.csv
+}
+
+@test "what shows only in the rows gets a warning that says what to type" {
+	holds "$(weir app.jsonl -g servce 2>&1)" 'did you mean service?'
+	holds "$(weir sales.csv -a 'sum(amount)' 2>&1)" 'add --decimal-comma'
+	holds "$(weir sales.csv --window 1d 2>&1)" "add --time-format '%d/%m/%Y %H:%M'"
+	holds "$(weir access.log --window 1h --top 1 2>&1)" 'add -g'
 }

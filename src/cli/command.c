@@ -273,11 +273,20 @@ static bool refuse_unquoted(const Cursor *cursor, const char *word, Error *error
 	                  word, last->flag, last->flag, whole);
 }
 
+/* Word processors and web pages turn an option's hyphens into an en or em dash. */
+static bool has_typeset_dash(const char *word)
+{
+	return text_starts_with(text_of(word), "\u2013") || text_starts_with(text_of(word), "\u2014");
+}
+
 static bool parse_source(Parser *parser, Cursor *cursor, const char *word, Error *error)
 {
 	Command *command = parser->command;
 	if (!*word)
 		return fail_usage(error, "a source is empty; name a file, or - for standard input");
+	if (has_typeset_dash(word) && access(word, F_OK) != 0)
+		return fail_usage(error, "'%s' starts with a typeset dash; type - or -- in its place",
+		                  word);
 	if (lost_its_quotes(&cursor->last, word))
 		return refuse_unquoted(cursor, word, error);
 	Strings *sources = &command->query.input.sources;

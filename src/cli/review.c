@@ -136,6 +136,9 @@ static bool check_run(const Command *command, Error *error)
 		                  "--trigger %s exits at the end of the input, and --follow waits "
 		                  "there; keep one",
 		                  query->trigger == TRIGGER_ONCE ? "once" : "available-now");
+	if (query->output.format && strpbrk(query->output.format, "./"))
+		return fail_usage(error, "-o takes a format, such as csv; for a file, write --to %s",
+		                  query->output.format);
 	if (query->wait && !query->checkpoint)
 		return fail_usage(error, "--wait waits for a checkpoint to be free; add -c DIR, or use "
 		                         "--follow to wait for input");

@@ -205,6 +205,9 @@ static bool plan_top_order(Aggregation *self, Slot *by)
 static void add_top(Planner *planner, const AggregateStage *spec, Slot by)
 {
 	uint64_t count = planner->step->top;
+	if (spec->keys.count == 0)
+		plan_warn(planner, "--top ranks the keys of each window, and there are none; add -g, or "
+		                   "rank the windows with --order-by 'count desc' --limit N");
 	Stage stage =
 		stage_start(planner, STAGE_TOP,
 	                arena_printf(planner->arena, "--top %llu:%s", (unsigned long long)count,
