@@ -161,7 +161,7 @@ near='l.k = r.k and r.ts between l.ts - interval 2 seconds and l.ts + interval 2
 	printf '%s\n' k a >in/0.csv
 	weir in/ -c state --key k --state 'gone = 1' --state 'n = coalesce(n, 0) + 1'
 	printf '%s\n' k a >in/1.csv
-	run -0 weir in/ -c state --key k --state 'n = n + 1' --state 'm = coalesce(m, 10) + 1' -s n,m
+	run -0 weir -q in/ -c state --key k --state 'n = n + 1' --state 'm = coalesce(m, 10) + 1' -s n,m
 	same "$output" n,m 2,11
 }
 
