@@ -16,6 +16,14 @@ void *allocate_zeroed(size_t count, size_t size) NEVER_NULL;
 void *reallocate(void *memory, size_t size) NEVER_NULL;
 char *copy_string(const char *string) NEVER_NULL;
 
+/* GCC takes a function that only prefetches to do nothing, and drops its calls; the asm stops it.
+ */
+static inline void prefetch(const void *memory)
+{
+	__builtin_prefetch(memory);
+	__asm__ volatile("");
+}
+
 /* Returns `items` with room for `needed` of them, at least doubling *capacity when it must. */
 void *grow_array(void *items, size_t *capacity, size_t needed, size_t item_size) NEVER_NULL;
 

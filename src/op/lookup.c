@@ -118,7 +118,7 @@ static void push(Operator *op, Task *task, Batch *batch)
 	pairing_start(&pairing, rules, op, task, batch);
 	for (size_t row = 0; row < batch->count; row++) {
 		if (row + AHEAD < batch->count && found[row + AHEAD])
-			__builtin_prefetch(((TableKey *)found[row + AHEAD])->last);
+			prefetch(((TableKey *)found[row + AHEAD])->last);
 		if (found[row])
 			offer_rows(&pairing, row, (TableKey *)found[row]);
 		pairing_end_row(&pairing, row);

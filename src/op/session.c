@@ -143,8 +143,8 @@ static void add_rows(void *context, Lane *lane, Selection rows, void **entries)
 	for (size_t i = 0; i < rows.count + AHEAD; i++) {
 		const KeySessions *ahead = i < rows.count ? entries[i] : NULL;
 		if (ahead && ahead->latest) {
-			__builtin_prefetch(ahead->latest);
-			__builtin_prefetch((char *)ahead->latest + session_size(arrivals->self) - 1);
+			prefetch(ahead->latest);
+			prefetch((char *)ahead->latest + session_size(arrivals->self) - 1);
 			timeline_prefetch(&ahead->open);
 		}
 		if (i < AHEAD)
@@ -212,9 +212,9 @@ static Batch *make_rows(Operator *op, Task *task, void **sessions, size_t count)
 	char **states = ARENA_ARRAY(arena, char *, count);
 	for (size_t row = 0; row < count; row++) {
 		Session *session = sessions[row];
-		__builtin_prefetch(sessions[LESSER(row + 2 * AHEAD, count - 1)]);
-		__builtin_prefetch(entry_header(session->key));
-		__builtin_prefetch(session->key + 1);
+		prefetch(sessions[LESSER(row + 2 * AHEAD, count - 1)]);
+		prefetch(entry_header(session->key));
+		prefetch(session->key + 1);
 		starts[row] = value_time(session->start);
 		ends[row] = value_time(session->end);
 		times[row] = value_time(session->end - 1);

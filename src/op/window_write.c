@@ -157,8 +157,8 @@ static Batch *make_rows(Operator *op, Task *task, void **results, size_t count)
 		const Result *result = results[row];
 		states[row] = result->state;
 		keys[row] = key_cursor(result->key);
-		__builtin_prefetch(result->state);
-		__builtin_prefetch(result->key.bytes);
+		prefetch(result->state);
+		prefetch(result->key.bytes);
 	}
 	if (spec->size)
 		add_bounds(self, batch, results, arena);

@@ -38,7 +38,7 @@ void rows_unpack(RowShape shape, const Moment *rows, Batch *batch, Arena *arena)
 		columns[c] = batch_add_column(batch, arena, shape.slots.slots[c]);
 	for (size_t row = 0; width && row < batch->count; row++) {
 		if (row + AHEAD < batch->count)
-			__builtin_prefetch(rows[row + AHEAD].item);
+			prefetch(rows[row + AHEAD].item);
 		const KeptRow *kept = rows[row].item;
 		Unpacker in = {.rest = kept ? row_bytes(kept) : (Text){"", 0}};
 		for (size_t c = 0; c < width; c++)

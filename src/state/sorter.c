@@ -243,7 +243,7 @@ void **slices_merge(const Slices *slices, size_t slice, size_t *count, Arena *ar
 	for (size_t run = 0; run < slices->run_count; run++) {
 		for (size_t i = starts[run]; i < ends[run]; i++) {
 			items[*count] = slices->runs[run].items[i];
-			__builtin_prefetch(items[(*count)++].placed);
+			prefetch(items[(*count)++].placed);
 		}
 	}
 	/* Sorting a slice that fits the cache beats a heap's mispredicted comparisons. */

@@ -112,15 +112,15 @@ void *table_upsert(Table *table, Key key)
 }
 
 /* Asks for a group's slots, and then for the entries that they name. `step` is 0 for one table. */
-static inline void prefetch(const Table *const *tables, size_t step, const Key *keys,
-                            const uint32_t *rows, size_t count)
+static inline void prefetch_group(const Table *const *tables, size_t step, const Key *keys,
+                                  const uint32_t *rows, size_t count)
 {
 	if (tables[0]->mask < CACHED_CAPACITY)
 		return;
 	for (size_t i = 0; i < count; i++) {
 		const Table *table = tables[i * step];
 		if (table->slots)
-			__builtin_prefetch(&table->slots[keys[rows[i]].hash & table->mask]);
+			prefetch(&table->slots[keys[rows[i]].hash & table->mask]);
 	}
 	for (size_t i = 0; i < count; i++) {
 		const Table *table = tables[i * step];
@@ -132,8 +132,8 @@ static inline void prefetch(const Table *const *tables, size_t step, const Key *
 			at = (at + 1) & table->mask;
 		const char *payload = table->slots[at].payload;
 		if (payload) {
-			__builtin_prefetch(entry_header(payload));
-			__builtin_prefetch(payload + table->payload_size);
+			prefetch(entry_header(payload));
+			prefetch(payload + table->payload_size);
 		}
 	}
 }
@@ -143,7 +143,7 @@ void table_find_many(const Table *table, const Key *keys, const uint32_t *rows, 
 {
 	for (size_t i = 0; i < count; i++) {
 		if (i % PREFETCH_GROUP == 0)
-			prefetch(&table, 0, keys, rows + i, LESSER(count - i, PREFETCH_GROUP));
+			prefetch_group(&table, 0, keys, rows + i, LESSER(count - i, PREFETCH_GROUP));
 		payloads[i] = table_find(table, keys[rows[i]]);
 	}
 }
@@ -153,8 +153,8 @@ static inline void upsert_many(Table *const *tables, size_t step, const Key *key
 {
 	for (size_t i = 0; i < count; i++) {
 		if (i % PREFETCH_GROUP == 0)
-			prefetch((const Table *const *)tables + i * step, step, keys, rows + i,
-			         LESSER(count - i, PREFETCH_GROUP));
+			prefetch_group((const Table *const *)tables + i * step, step, keys, rows + i,
+			               LESSER(count - i, PREFETCH_GROUP));
 		payloads[i] = upsert(tables[i * step], keys[rows[i]]);
 	}
 }
@@ -203,7 +203,7 @@ void *table_next(const Table *table, size_t *cursor)
 	};
 	while (table->slots && *cursor <= table->mask) {
 		size_t at = (*cursor)++;
-		__builtin_prefetch(table->slots[(at + AHEAD) & table->mask].payload);
+		prefetch(table->slots[(at + AHEAD) & table->mask].payload);
 		if (table->slots[at].payload)
 			return table->slots[at].payload;
 	}

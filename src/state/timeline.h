@@ -61,8 +61,8 @@ __attribute__((always_inline)) static inline void timeline_prefetch(const Timeli
 	const char *start = (const char *)timeline->root;
 	const char *last = (const char *)&timeline->root->moments[LESSER(timeline->count, 15)] - 1;
 	for (; start < last; start += 64)
-		__builtin_prefetch(start);
-	__builtin_prefetch(last);
+		prefetch(start);
+	prefetch(last);
 }
 
 #endif
