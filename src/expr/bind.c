@@ -180,6 +180,8 @@ static Use use_of_argument(Scope *scope, const Expr *call, size_t index, const E
 		return use;
 	case USES_ORDER:
 		return use == USE_TIME ? USE_TIME : use_when_compared(scope, other);
+	case USES_TIME:
+		return USE_TIME;
 	case USES_CONVERSION:
 		return converts_to_time(call) ? USE_TIME : USE_VALUE;
 	default:

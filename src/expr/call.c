@@ -160,7 +160,6 @@ Value call_refuse(Call *call, const char *cause)
 
 Value call_reject(Call *call, const Expr *argument, Value value, const char *complaint)
 {
-	call->out->size = 0;
 	Text text = call_spell(call, value), shown = text_excerpt(text);
 	problem_add(call->evaluator->problems, PROBLEM_VALUE, batch_origin(call->batch, call->row),
 	            "%.*s: '%.*s%s' %s",

@@ -64,7 +64,8 @@ static inline Value *call_column(Call *call)
 	return ARENA_ARRAY(call->arena, Value, call->batch->count);
 }
 
-/* Each reports the row's bad value and returns null. The second blames an argument. */
+/* Each reports a bad value and returns null. The first empties `out`; the second names an argument.
+ */
 Value call_refuse(Call *call, const char *cause);
 Value call_reject(Call *call, const Expr *argument, Value value, const char *complaint);
 

@@ -3,7 +3,11 @@
 #include <ctype.h>
 
 static const Function *const families[] = {
-	arithmetic_functions, cast_functions, comparison_functions, logic_functions, map_functions,
+	arithmetic_functions, array_functions,     cast_functions,   comparison_functions,
+	date_functions,       encoding_functions,  format_functions, json_functions,
+	lambda_functions,     like_functions,      logic_functions,  map_functions,
+	math_functions,       network_functions,   regex_functions,  search_functions,
+	string_functions,     time_text_functions,
 };
 
 /* Takes the next of a function's names, which is empty after the last. */

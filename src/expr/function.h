@@ -15,6 +15,7 @@ typedef enum Uses {
 	USES_SUM,        /* a time, if the other is a time or an interval */
 	USES_CHOICE,     /* as the result is */
 	USES_ORDER,
+	USES_TIME,
 	USES_CONVERSION, /* a time, if the result is one and there is no pattern to read it by */
 } Uses;
 
@@ -44,9 +45,9 @@ struct Function {
 /* Each ends with an entry that has no names. */
 extern const Function arithmetic_functions[], array_functions[], cast_functions[],
 	comparison_functions[], date_functions[], encoding_functions[], format_functions[],
-	json_functions[], lambda_functions[], logic_functions[], map_functions[], math_functions[],
-	network_functions[], regex_functions[], search_functions[], string_functions[],
-	time_text_functions[];
+	json_functions[], lambda_functions[], like_functions[], logic_functions[], map_functions[],
+	math_functions[], network_functions[], regex_functions[], search_functions[],
+	string_functions[], time_text_functions[];
 
 const Function *function_find(const char *name);
 

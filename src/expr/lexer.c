@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <utf8proc.h>
 
-#include "base/buffer.h"
+#include "expr/characters.h"
 
 static Token plain_token(TokenKind kind, const char *start, const char *end)
 {
@@ -81,8 +81,7 @@ static const char *add_escape(Buffer *out, const char *at)
 	int32_t code;
 	size_t size = read_numbered_escape(at, &code);
 	if (size && utf8proc_codepoint_valid(code)) {
-		uint8_t *room = (uint8_t *)buffer_reserve(out, 4);
-		out->size += utf8proc_encode_char(code, room);
+		add_character(out, code);
 		return at + size;
 	}
 	const char *letter = at[1] ? strchr(letters, at[1]) : NULL;

@@ -1,6 +1,12 @@
 /* Maps, structs and JSON objects, which are all records, and taking parts of anything nested. */
 #include "data/json.h"
 #include "expr/function.h"
+#include "expr/nested.h"
+
+/* Each key is compared with all before it. */
+enum {
+	MOST_FIELDS = 10000
+};
 
 /* Of an array, it is the array of each element's. */
 static Value member_of(Call *call, Value object, Text name)
@@ -61,17 +67,6 @@ static Value size_of(Call *call, const Value *args)
 	return value_integer(value_is_null(args[0]) ? -1 : (int64_t)args[0].size);
 }
 
-/* A record being built, with room for every field that may be put in it. */
-typedef struct Fields {
-	Value *items;
-	size_t count;
-} Fields;
-
-static Fields fields_start(Call *call, size_t room)
-{
-	return (Fields){ARENA_ARRAY(call->arena, Value, 2 * room), 0};
-}
-
 static size_t find_field(const Value *items, size_t count, Text name)
 {
 	size_t index = 0;
@@ -80,29 +75,27 @@ static size_t find_field(const Value *items, size_t count, Text name)
 	return index;
 }
 
-/* The last value of a name wins. A null name is left out. */
-static void fields_put(Call *call, Fields *fields, Value name, Value value)
+Value record_make(Call *call, const Value *pairs, size_t pair_count)
 {
-	if (value_is_null(name))
-		return;
-	Text text = call_spell(call, name);
-	size_t index = find_field(fields->items, fields->count, text);
-	fields->items[2 * index] = value_string(text);
-	fields->items[2 * index + 1] = value;
-	fields->count += index == fields->count;
-}
-
-static Value fields_finish(Call *call, Fields fields)
-{
-	return call_nest(call, VALUE_RECORD, fields.items, fields.count);
+	if (pair_count > MOST_FIELDS)
+		return call_refuse(call, "the result has too many keys");
+	Value *items = ARENA_ARRAY(call->arena, Value, 2 * pair_count);
+	size_t count = 0;
+	for (size_t i = 0; i < pair_count; i++) {
+		if (value_is_null(pairs[2 * i]))
+			continue;
+		Text name = call_spell(call, pairs[2 * i]);
+		size_t index = find_field(items, count, name);
+		items[2 * index] = value_string(name);
+		items[2 * index + 1] = pairs[2 * i + 1];
+		count += index == count;
+	}
+	return call_nest(call, VALUE_RECORD, items, count);
 }
 
 static Value make_record(Call *call, const Value *args)
 {
-	Fields fields = fields_start(call, call->count / 2);
-	for (size_t i = 0; i < call->count; i += 2)
-		fields_put(call, &fields, args[i], args[i + 1]);
-	return fields_finish(call, fields);
+	return record_make(call, args, call->count / 2);
 }
 
 static bool prepare_record(Scope *scope, Expr *call, Error *error)
@@ -116,22 +109,22 @@ static Value map_from_arrays(Call *call, const Value *args)
 {
 	if (args[0].size != args[1].size)
 		return call_refuse(call, "there are not as many values as keys");
-	Fields fields = fields_start(call, args[0].size);
-	for (size_t i = 0; i < args[0].size; i++)
-		fields_put(call, &fields, args[0].items[i], args[1].items[i]);
-	return fields_finish(call, fields);
+	Value *pairs = ARENA_ARRAY(call->arena, Value, 2 * (size_t)args[0].size);
+	for (size_t i = 0; i < args[0].size; i++) {
+		pairs[2 * i] = args[0].items[i];
+		pairs[2 * i + 1] = args[1].items[i];
+	}
+	return record_make(call, pairs, args[0].size);
 }
 
 static Value map_concat(Call *call, const Value *args)
 {
-	size_t room = 0;
+	Value *pairs = NULL;
+	size_t count = 0;
 	for (size_t a = 0; a < call->count; a++)
-		room += args[a].size;
-	Fields fields = fields_start(call, room);
-	for (size_t a = 0; a < call->count; a++)
-		for (size_t i = 0; i < args[a].size; i++)
-			fields_put(call, &fields, args[a].items[2 * i], args[a].items[2 * i + 1]);
-	return fields_finish(call, fields);
+		for (size_t i = 0; i < 2 * (size_t)args[a].size; i++)
+			*ARENA_PUSH(call->arena, pairs, count) = args[a].items[i];
+	return record_make(call, pairs, count / 2);
 }
 
 /* The variant is 0 for the keys and 1 for the values. */
@@ -147,10 +140,9 @@ static Value map_entries(Call *call, const Value *args)
 {
 	Value *entries = ARENA_ARRAY(call->arena, Value, args[0].size);
 	for (size_t i = 0; i < args[0].size; i++) {
-		Fields entry = fields_start(call, 2);
-		fields_put(call, &entry, value_string(text_of("key")), args[0].items[2 * i]);
-		fields_put(call, &entry, value_string(text_of("value")), args[0].items[2 * i + 1]);
-		entries[i] = value_of_items(VALUE_RECORD, entry.items, entry.count);
+		Value entry[] = {value_string(text_of("key")), args[0].items[2 * i],
+		                 value_string(text_of("value")), args[0].items[2 * i + 1]};
+		entries[i] = record_make(call, entry, 2);
 	}
 	return call_nest(call, VALUE_ARRAY, entries, args[0].size);
 }

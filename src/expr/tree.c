@@ -2,17 +2,13 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "expr/characters.h"
 #include "expr/expr.h"
 
 enum {
 	SHOWN_BEFORE = 30,
 	LONGEST_SHOWN_WHOLE = 60
 };
-
-static bool is_continuation(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
 
 /* The option's value on one line, or the part of it round `place`. */
 static void add_source(Buffer *out, const char *source, const char *place)
@@ -32,9 +28,7 @@ static void add_source(Buffer *out, const char *source, const char *place)
 
 static void add_place(Buffer *out, const Expr *expr)
 {
-	size_t column = 1;
-	for (const char *at = expr->source; at < expr->span.bytes; at++)
-		column += !is_continuation(*at);
+	size_t column = count_characters(text_between(expr->source, expr->span.bytes)) + 1;
 	buffer_add_string(out, expr->option);
 	add_source(out, expr->source, expr->span.bytes);
 	if (*expr->span.bytes)

@@ -1,0 +1,198 @@
+/* Making times from text, numbers and parts, turning them back, and moving them between zones. */
+#include "expr/cast.h"
+#include "expr/exact.h"
+#include "expr/function.h"
+#include "expr/interval.h"
+#include "expr/picture.h"
+#include "expr/sql_time.h"
+
+/* The pattern is always the second argument. */
+static bool picture_of(Call *call, const Value *args, Picture *picture)
+{
+	if (call->expr->prepared) {
+		*picture = *(const Picture *)call->expr->prepared;
+		return true;
+	}
+	const char *complaint = picture_compile(call->arena, value_bytes(args[1]), picture);
+	if (complaint)
+		call_refuse(call, complaint);
+	return !complaint;
+}
+
+static bool prepare_picture(Scope *scope, Expr *call, Error *error)
+{
+	Text pattern;
+	if (!constant_text(call, 1, &pattern))
+		return true;
+	Picture *picture = ARENA_NEW(scope->arena, Picture);
+	const char *complaint = picture_compile(scope->arena, pattern, picture);
+	call->prepared = picture;
+	return !complaint || fail_at(error, call->args[1], "%s", complaint);
+}
+
+static Value date_format_by(Call *call, const Value *args)
+{
+	Picture picture;
+	if (!picture_of(call, args, &picture))
+		return value_null();
+	picture_write(call->out, picture, args[0].integer, call->zone);
+	return call_finish(call);
+}
+
+static Value to_timestamp(Call *call, const Value *args)
+{
+	if (call->count == 1 || args[0].type == VALUE_TIME || args[0].type == VALUE_DATE)
+		return cast_to_time(call, AS_TIME, args[0]);
+	Picture picture;
+	int64_t time;
+	return picture_of(call, args, &picture) &&
+	               picture_read(call, picture, call_spell(call, args[0]), &time)
+	           ? value_time(time)
+	           : value_null();
+}
+
+static Value to_date(Call *call, const Value *args)
+{
+	return cast_to_time(call, AS_DATE, call->count == 1 ? args[0] : to_timestamp(call, args));
+}
+
+/* Without a pattern, Spark reads a string by yyyy-MM-dd HH:mm:ss alone; weir takes any form. */
+static Value unix_timestamp(Call *call, const Value *args)
+{
+	Value time = call->count ? to_timestamp(call, args) : value_time(call->evaluator->now);
+	return value_is_null(time) ? time : value_integer(floor_divide(time.integer, SECOND));
+}
+
+/* For these two the variant is the unit, in microseconds. */
+static Value to_epoch(Call *call, const Value *args)
+{
+	return value_integer(floor_divide(args[0].integer, call->expr->function->variant));
+}
+
+static Value from_epoch(Call *call, const Value *args)
+{
+	Value span;
+	bool fits = interval_scale(value_interval(0, call->expr->function->variant), args[0], &span);
+	return call_time(call, fits ? span.integer : TIME_MAX);
+}
+
+static Value from_unixtime(Call *call, const Value *args)
+{
+	Value time = from_epoch(call, args);
+	if (value_is_null(time))
+		return time;
+	return call->count == 1 ? value_string(call_spell(call, time))
+	                        : date_format_by(call, (Value[]){time, args[1]});
+}
+
+static Value unix_date(Call *call, const Value *args)
+{
+	(void)call;
+	return value_integer(args[0].integer);
+}
+
+static Value date_from_unix_date(Call *call, const Value *args)
+{
+	return call_date(call, args[0].integer);
+}
+
+static Value make_date(Call *call, const Value *args)
+{
+	Date date = {(int)args[0].integer, (int)args[1].integer, (int)args[2].integer};
+	return date_is_valid(date) ? call_date(call, date_to_days(date)) : value_null();
+}
+
+static bool zone_of(Call *call, const Value *args, size_t index, const Zone **zone)
+{
+	if (call_zone(call, value_bytes(args[index]), zone))
+		return true;
+	call_reject(call, call->expr->args[index], args[index], "is not a time zone");
+	return false;
+}
+
+static Value make_timestamp(Call *call, const Value *args)
+{
+	Value date = make_date(call, args), seconds;
+	const Zone *zone = call->zone;
+	int64_t hour = args[3].integer, minute = args[4].integer;
+	if (value_is_null(date) || hour < 0 || hour > 23 || minute < 0 || minute > 59 ||
+	    !interval_scale(value_interval(0, SECOND), args[5], &seconds) || seconds.integer < 0 ||
+	    seconds.integer > MINUTE || (call->count > 6 && !zone_of(call, args, 6, &zone)))
+		return value_null();
+	int64_t wall = date.integer * DAY + hour * HOUR + minute * MINUTE + seconds.integer;
+	return call_time(call, zone_from_wall(zone, wall));
+}
+
+/* The variant is the unit of the first argument. */
+static Value make_interval(Call *call, const Value *args)
+{
+	static const Value units[] = {
+		{.months = 12},    {.months = 1},       {.integer = 7 * DAY}, {.integer = DAY},
+		{.integer = HOUR}, {.integer = MINUTE}, {.integer = SECOND},
+	};
+	Value sum = value_interval(0, 0), part;
+	for (size_t i = 0; i < call->count; i++)
+		if (!interval_scale(units[call->expr->function->variant + i], args[i], &part) ||
+		    !interval_add(sum, part, &sum))
+			return call_refuse(call, "the interval is too long");
+	return sum;
+}
+
+/* The variant is whether the time is from UTC. */
+static Value shift_zone(Call *call, const Value *args)
+{
+	const Zone *zone;
+	if (!zone_of(call, args, 1, &zone))
+		return value_null();
+	return call_time(call, (call->expr->function->variant ? zone_to_wall
+	                                                      : zone_from_wall)(zone, args[0].integer));
+}
+
+static bool prepare_zone(Scope *scope, Expr *call, Error *error)
+{
+	Text name;
+	const Zone *zone;
+	Error cause;
+	return !constant_text(call, 1, &name) ||
+	       zone_load(scope->arena, arena_string(scope->arena, name), &zone, &cause) ||
+	       fail_at(error, call->args[1], "%s", cause.message);
+}
+
+static Value current_timezone(Call *call, const Value *args)
+{
+	(void)args;
+	return value_string(text_of(zone_name(call->zone)));
+}
+
+const Function time_text_functions[] = {
+	{"date_format", "time, text", TYPE_STRING, date_format_by, .prepare = prepare_picture},
+	{"to_timestamp try_to_timestamp", "value[, text]", TYPE_TIMESTAMP, to_timestamp,
+     .prepare = prepare_picture, .uses = USES_CONVERSION},
+	{"to_date try_to_date", "value[, text]", TYPE_DATE, to_date, .prepare = prepare_picture,
+     .uses = USES_CONVERSION},
+	{"unix_timestamp to_unix_timestamp", "[value, text]", TYPE_BIGINT, unix_timestamp,
+     .prepare = prepare_picture, .uses = USES_CONVERSION, .varies = true},
+	{"from_unixtime", "bigint[, text]", TYPE_STRING, from_unixtime, .prepare = prepare_picture,
+     .variant = SECOND},
+	{"unix_seconds", "time", TYPE_BIGINT, to_epoch, .variant = SECOND},
+	{"unix_millis", "time", TYPE_BIGINT, to_epoch, .variant = MILLISECOND},
+	{"unix_micros", "time", TYPE_BIGINT, to_epoch, .variant = 1},
+	{"timestamp_seconds", "number", TYPE_TIMESTAMP, from_epoch, .variant = SECOND},
+	{"timestamp_millis", "number", TYPE_TIMESTAMP, from_epoch, .variant = MILLISECOND},
+	{"timestamp_micros", "number", TYPE_TIMESTAMP, from_epoch, .variant = 1},
+	{"unix_date", "date", TYPE_BIGINT, .apply = unix_date},
+	{"date_from_unix_date", "int", TYPE_DATE, .apply = date_from_unix_date},
+	{"make_date", "int, int, int", TYPE_DATE, .apply = make_date},
+	{"make_timestamp try_make_timestamp", "int, int, int, int, int, number[, text]", TYPE_TIMESTAMP,
+     .apply = make_timestamp},
+	{"make_interval", "[int, int, int, int, int, int, number]", TYPE_INTERVAL,
+     .apply = make_interval},
+	{"make_ym_interval", "[int, int]", TYPE_INTERVAL, .apply = make_interval},
+	{"make_dt_interval", "[int, int, int, number]", TYPE_INTERVAL, make_interval, .variant = 3},
+	{"from_utc_timestamp", "time, text", TYPE_TIMESTAMP, shift_zone, .prepare = prepare_zone,
+     .variant = true},
+	{"to_utc_timestamp", "time, text", TYPE_TIMESTAMP, shift_zone, .prepare = prepare_zone,
+     .variant = false},
+	{"current_timezone", "", TYPE_STRING, .apply = current_timezone},
+	{0},
+};
