@@ -294,7 +294,7 @@ static bool take_field(Call *call, PictureField field, Progress *progress)
 	case 's':
 		return take_number(text, field, 2, 0, 59, &progress->second);
 	case 'S':
-		progress->micros = take_fraction(text, field.count);
+		progress->micros = take_sql_fraction(text, field.count);
 		return text->size < before.size;
 	case 'V':
 	case 'z':
