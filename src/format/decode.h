@@ -74,6 +74,7 @@ struct Reader {
 	uint64_t sizes_by_initial[256]; /* of the wanted names, modulo 64, as a set */
 	const Dialects *dialects;
 	size_t max_record;
+	uint64_t seed;
 	uint64_t record_serial; /* counts open records */
 	Arena arena;
 
@@ -270,6 +271,6 @@ ALWAYS_INLINE void open_row_end(Reader *reader, Text record)
 }
 
 /* Of pairs with equal names, keeps the first's place and the last's value. Returns the count. */
-size_t merge_equal_names(Value *pairs, size_t count, Arena *scratch);
+size_t merge_equal_names(Reader *reader, Value *pairs, size_t count);
 
 #endif

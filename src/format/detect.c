@@ -69,7 +69,9 @@ static bool has_evidence(const Head *head)
 	Text text = without_leading_space(head->text);
 	if (head->whole || text.size > head->options->max_record)
 		return true;
-	if (!starts_as_json(text) || head->options->multiline)
+	InputFormat format = head->options->format;
+	if (!starts_as_json(text) || head->options->multiline ||
+	    (format != INPUT_DETECT && format != INPUT_JSON))
 		return first_line(text, false).ended;
 	size_t size;
 	if (text.bytes[0] == '[')
@@ -143,7 +145,7 @@ static void collect_names(Dialects *dialects, Head *head)
 		Value record = rows->columns[0][i];
 		next = mempcpy(next, record.items, 2 * sizeof(Value) * record.size);
 	}
-	count = merge_equal_names(pairs, count, &head->arena);
+	count = merge_equal_names(reader, pairs, count);
 	const char **names = ARENA_ARRAY(&head->arena, const char *, count);
 	for (size_t i = 0; i < count; i++)
 		names[i] = arena_string(&head->arena, value_bytes(pairs[2 * i]));

@@ -1,252 +1,56 @@
-/*
- * Finding a table's separator and header. The first rows are cut by each separator in turn. The
- * header is the first row with two filled cells that is no comment, unless a wider row of names
- * plainly heads the data. The best separator is the one whose header most rows agree with.
- */
+/* Settling a table's separator and the names of its columns. */
 #include <ctype.h>
 #include <jansson.h>
 
 #include "format/detect.h"
-#include "format/read_csv.h"
+#include "format/detect_sample.h"
 
-enum {
-	SAMPLE_ROWS = 48,
-	WORDS_IN_A_NAME = 6,
-	WORDS_IN_A_VALUE = 3
-};
-
-typedef struct SampleRow {
-	Text record;
-	const char *end; /* past its line end */
-	Text *cells;     /* unquoted and trimmed */
-	size_t count;
-	size_t width; /* without the empty cells at its end */
-	size_t filled;
-	bool after_gap;
-} SampleRow;
-
-typedef struct Layout {
-	char separator;
-	SampleRow rows[SAMPLE_ROWS]; /* those that are not empty */
-	size_t row_count;
-	size_t header;   /* which row; row_count if none has two cells */
-	size_t agreeing; /* rows as wide as the header, itself included */
-} Layout;
-
-/* A number, a time or an address: digits, with little but punctuation among them. */
-static bool is_datum(Text cell)
+/* --header has commas between its names, or else the file's own separator. */
+static const SampleRow *given_names(Head *head, char separator)
 {
-	size_t digits = 0;
-	for (size_t i = 0; i < cell.size; i++) {
-		digits += is_digit(cell.bytes[i]);
-		if (!strchr("0123456789+-.,:/ ", cell.bytes[i]) && !(digits && strchr("TZ", cell.bytes[i])))
-			return false;
-	}
-	return digits > 0;
+	Text names = text_of(head->options->header);
+	return sample_take(names, true, text_count(names, ',') ? ',' : separator, &head->arena)->rows;
 }
 
-/* A year, a date or a column's number, as head the columns of a pivot table. */
-static bool is_label(Text cell, size_t column)
+static size_t rows_fitting_names(Head *head, const Sample *sample)
 {
-	char number[2][24];
-	snprintf(number[0], sizeof number[0], "%zu", column);
-	snprintf(number[1], sizeof number[1], "%zu", column - 1);
-	bool is_year = cell.size == 4 && (text_starts_with(cell, "19") || text_starts_with(cell, "20"));
-	bool is_date = cell.size > 4 && !text_count(cell, ':') &&
-	               (text_count(text_after(cell, 1), '-') || text_count(cell, '/'));
-	return is_year || is_date || text_is(cell, number[0]) || text_is(cell, number[1]);
+	size_t width = given_names(head, sample->separator)->count, fitting = 0;
+	for (size_t i = 0; i < sample->row_count; i++)
+		fitting += sample->rows[i].count >= width && sample->rows[i].width <= width;
+	return fitting;
 }
 
-static bool is_data(const SampleRow *row)
+static bool is_better(Head *head, const Sample *sample, const Sample *best)
 {
-	size_t labels = 0;
-	for (size_t i = 0; i < row->width; i++) {
-		if (!is_datum(row->cells[i]))
+	if (!head->options->header)
+		return sample_is_better(sample, best);
+	size_t ours = given_names(head, sample->separator)->count;
+	size_t theirs = given_names(head, best->separator)->count;
+	return ours != theirs ? ours > theirs
+	                      : rows_fitting_names(head, sample) > rows_fitting_names(head, best);
+}
+
+static const Sample *best_sample(Head *head)
+{
+	const ReadOptions *options = head->options;
+	char stated = options->separator ? options->separator : head->dialect.separator;
+	if (stated || options->format == INPUT_TSV)
+		return sample_take(head->text, head->whole, stated ? stated : '\t', &head->arena);
+	const char *separator = head->hinted == INPUT_TSV ? "\t,;|"
+	                        : options->decimal_comma  ? ";\t|,"
+	                                                  : ",\t;|";
+	const Sample *usual = sample_take(head->text, head->whole, *separator, &head->arena);
+	const Sample *best = usual;
+	if (head->hinted == INPUT_TSV && !sample_is_single_column(usual))
+		return usual;
+	while (*++separator) {
+		if (!memchr(head->text.bytes, *separator, head->text.size))
 			continue;
-		if (i == 0 || !is_label(row->cells[i], i))
-			return true;
-		labels++;
-	}
-	return labels == 1;
-}
-
-static size_t most_words(const SampleRow *row)
-{
-	size_t most = 0;
-	for (size_t i = 0; i < row->width; i++)
-		most = GREATER(most, 1 + text_count(row->cells[i], ' '));
-	return most;
-}
-
-static SampleRow make_row(const Frame *frame, char separator, Arena *arena)
-{
-	const Pieces *pieces = &frame->pieces;
-	SampleRow row = {.record = pieces->record,
-	                 .end = pieces->base + frame->size,
-	                 .cells = ARENA_ARRAY(arena, Text, pieces->count),
-	                 .count = pieces->count};
-	for (size_t i = 0; i < row.count; i++) {
-		Text piece = text_trim(piece_at(pieces, i));
-		row.cells[i] = text_trim((separator == '\t' ? tsv_decode : csv_unquote)(piece, arena));
-		if (row.cells[i].size) {
-			row.filled++;
-			row.width = i + 1;
-		}
-	}
-	return row;
-}
-
-static void sample_rows(Layout *layout, Text rest, bool whole, Arena *arena)
-{
-	Frame frame = {0};
-	bool after_gap = false;
-	for (Line line; layout->row_count < SAMPLE_ROWS && (line = first_line(rest, whole)).size;) {
-		size_t width = rest.bytes[0] == '#' ? 0 : SIZE_MAX;
-		Framing framing = csv_frame(&frame, rest, whole, layout->separator, width);
-		if (framing == FRAMING_NEEDS_MORE)
-			break;
-		if (framing != FRAMING_WHOLE)
-			csv_frame_literally(&frame, line, layout->separator);
-		SampleRow row = make_row(&frame, layout->separator, arena);
-		row.after_gap = after_gap;
-		if (!(after_gap = !row.filled))
-			layout->rows[layout->row_count++] = row;
-		rest = text_after(rest, frame.size);
-	}
-	free(frame.ends);
-}
-
-static bool agrees(const SampleRow *row, const SampleRow *header)
-{
-	return row->count >= header->width && row->width <= header->count;
-}
-
-static bool heads_data(const Layout *layout, size_t index)
-{
-	const SampleRow *row = &layout->rows[index];
-	return index + 1 < layout->row_count && agrees(row + 1, row) && is_data(row + 1) &&
-	       !is_data(row);
-}
-
-static bool is_comment(const SampleRow *row)
-{
-	return text_starts_with(row->record, "#") || text_starts_with(row->record, "//");
-}
-
-/* A header may start with #, and its first name may be empty. */
-static bool is_title(const Layout *layout, size_t index)
-{
-	const SampleRow *row = &layout->rows[index];
-	if (row->width < 2)
-		return true;
-	if (row->filled >= 2 && !is_comment(row))
-		return false;
-	bool hugs_names = row->filled >= 2 && !is_space(row->record.bytes[1]) &&
-	                  index + 1 < layout->row_count && agrees(row + 1, row) && most_words(row) == 1;
-	return !hugs_names && !heads_data(layout, index);
-}
-
-static void find_header(Layout *layout)
-{
-	const SampleRow *rows = layout->rows;
-	size_t header = 0;
-	while (header < layout->row_count && is_title(layout, header))
-		header++;
-	size_t widest = 0;
-	for (size_t i = header; i < layout->row_count; i++) {
-		bool stands_apart = rows[i].after_gap && !is_data(&rows[i]) && i + 1 < layout->row_count &&
-		                    agrees(&rows[i + 1], &rows[i]);
-		bool is_notes_end = i > header && layout->agreeing < 8 && !is_title(layout, i);
-		if (is_notes_end && rows[i].filled > widest && (heads_data(layout, i) || stands_apart) &&
-		    !heads_data(layout, header)) {
-			header = i;
-			layout->agreeing = 0;
-		}
-		widest = GREATER(widest, rows[i].width);
-		layout->agreeing += agrees(&rows[i], &rows[header]);
-	}
-	layout->header = header;
-}
-
-static bool has_header(const Layout *layout)
-{
-	return layout->header < layout->row_count;
-}
-
-static bool is_better(const Layout *a, const Layout *b)
-{
-	if (!has_header(a) || !has_header(b))
-		return has_header(a);
-	const SampleRow *header_a = &a->rows[a->header], *header_b = &b->rows[b->header];
-	if (is_data(header_a) != is_data(header_b) && header_a->end != header_b->end)
-		return is_data(header_b) && (header_a->end < header_b->end || a->agreeing > 1);
-	return a->agreeing != b->agreeing ? a->agreeing > b->agreeing
-	                                  : header_a->width > header_b->width;
-}
-
-static const Layout *best_layout(Head *head)
-{
-	char stated[] = {head->options->separator ? head->options->separator : head->dialect.separator,
-	                 0};
-	const char *separators = head->options->decimal_comma ? ";\t|," : ",\t;|";
-	if (stated[0] || head->options->format == INPUT_TSV)
-		separators = stated[0] ? stated : "\t";
-	else if (head->hinted == INPUT_TSV)
-		separators = "\t,;|";
-	Layout *best = NULL;
-	for (const char *separator = separators; *separator; separator++) {
-		if (best && !memchr(head->text.bytes, *separator, head->text.size))
-			continue;
-		Layout *layout = ARENA_NEW(&head->arena, Layout);
-		layout->separator = *separator;
-		sample_rows(layout, head->text, head->whole, &head->arena);
-		find_header(layout);
-		if (!best || is_better(layout, best))
-			best = layout;
-		if (head->hinted == INPUT_TSV && best->separator == '\t' && has_header(best))
-			break;
+		const Sample *sample = sample_take(head->text, head->whole, *separator, &head->arena);
+		if ((options->header || !sample_is_single_column(sample)) && is_better(head, sample, best))
+			best = sample;
 	}
 	return best;
-}
-
-/* Whether the rows with separators are strays in a list of single values. */
-static bool is_single_column(const Layout *layout)
-{
-	if (!has_header(layout))
-		return true;
-	const SampleRow *first = layout->rows, *header = first + layout->header;
-	if (header == first || is_comment(first) || first->count > 1)
-		return false;
-	size_t below = layout->row_count - layout->header;
-	return 2 * layout->agreeing <= below ||
-	       (is_data(header) && header == first + 1 && most_words(first) == 1 && header->width == 2);
-}
-
-/* With no name to go by, a list is a table only if it is one word above numbers or times. */
-static bool is_headed_list(const Layout *layout)
-{
-	for (size_t i = 1; i < layout->row_count; i++)
-		if (!is_datum(layout->rows[i].cells[0]))
-			return false;
-	return layout->row_count > 1 && most_words(layout->rows) == 1 && !is_data(layout->rows);
-}
-
-/* With no name to go by, prose and logs must not pass for tables because they have commas. */
-static bool looks_like_table(const Layout *layout)
-{
-	const SampleRow *header = &layout->rows[layout->header];
-	size_t words = most_words(header), below = layout->row_count - layout->header;
-	if (is_data(header))
-		return layout->agreeing == layout->row_count && words <= WORDS_IN_A_VALUE;
-	if (layout->header == 0 && words == 1)
-		return true;
-	for (size_t i = 1; i + 1 < header->record.size; i++)
-		if (header->record.bytes[i] == ':' && is_digit(header->record.bytes[i + 1]))
-			return false;
-	if (heads_data(layout, layout->header))
-		return 2 * layout->agreeing > below;
-	return words <= WORDS_IN_A_NAME && 4 * layout->agreeing > 3 * below &&
-	       (layout->header == 0 || layout->agreeing > layout->header);
 }
 
 /* An empty name becomes _c0, _c1... by its place, as in Spark. A second `a` becomes a_2. */
@@ -279,27 +83,33 @@ static void set_separator(Head *head, char separator)
 	                                              : INPUT_CSV;
 }
 
-/* --header has commas between its names, or else the file's own separator. */
-static void use_given_names(Head *head, const Layout *layout)
+/* A first row that says the same as --header is passed over. */
+static void use_given_names(Head *head, const Sample *sample)
 {
-	Text names = text_of(head->options->header);
-	Layout *given = ARENA_NEW(&head->arena, Layout);
-	given->separator = text_count(names, ',') ? ',' : layout->separator;
-	sample_rows(given, names, true, &head->arena);
-	set_names(head, given->rows[0].cells, given->rows[0].count);
+	const SampleRow *given = given_names(head, sample->separator);
+	set_names(head, given->cells, given->count);
 
-	const SampleRow *first = layout->rows;
-	bool is_repeated = layout->row_count && first->width == given->rows[0].count;
+	const SampleRow *first = sample->rows;
+	bool is_repeated = sample->row_count && first->width == given->count;
 	for (size_t i = 0; is_repeated && i < first->width; i++)
-		is_repeated = text_equal_ignoring_case(first->cells[i], given->rows[0].cells[i]);
+		is_repeated = text_equal_ignoring_case(first->cells[i], given->cells[i]);
 	if (is_repeated)
 		head->text = text_after(head->text, first->end - head->text.bytes);
 }
 
-static bool use_header(Head *head, const Layout *layout, const SampleRow *header, Error *error)
+/* As in `a, b`: a space follows every separator. */
+static bool is_padded(const SampleRow *header, char separator)
+{
+	size_t padded = 0;
+	for (size_t i = 1; i < header->record.size; i++)
+		padded += header->record.bytes[i - 1] == separator && header->record.bytes[i] == ' ';
+	return padded > 0 && padded + 1 >= header->width;
+}
+
+static bool use_header(Head *head, const Sample *sample, const SampleRow *header, Error *error)
 {
 	Text shown = text_excerpt(first_line(header->record, true).text);
-	if (is_data(header))
+	if (row_is_data(header))
 		return fail(error,
 		            "the first row, '%.*s', is data, not a header; name the columns with --header "
 		            "NAME,... (and pass over lines with --skip N), or use -i text",
@@ -308,10 +118,11 @@ static bool use_header(Head *head, const Layout *layout, const SampleRow *header
 		return fail(error, "the header is not UTF-8; name the encoding, as in --encoding "
 		                   "windows-1252");
 	size_t width = header->width;
-	for (const SampleRow *row = header; row < layout->rows + layout->row_count; row++)
+	for (const SampleRow *row = header; row < sample->rows + sample->row_count; row++)
 		if (row->width <= header->count)
 			width = GREATER(width, row->width);
 	set_names(head, header->cells, width);
+	head->dialect.padded = is_padded(header, sample->separator);
 	if (width > 1)
 		head->dialect.header = header->record;
 	head->text = text_after(head->text, header->end - head->text.bytes);
@@ -320,17 +131,17 @@ static bool use_header(Head *head, const Layout *layout, const SampleRow *header
 
 TableFinding find_table(Head *head, Error *error)
 {
-	const Layout *layout = best_layout(head);
-	bool hinted = head->hinted != INPUT_DETECT, single = is_single_column(layout);
-	if (!hinted && !(single ? is_headed_list(layout) : looks_like_table(layout)))
+	const Sample *sample = best_sample(head);
+	bool single = sample_is_single_column(sample);
+	if (head->hinted == INPUT_DETECT && !sample_looks_like_table(sample))
 		return TABLE_NONE;
-	set_separator(head, layout->separator);
+	set_separator(head, sample->separator);
 	if (head->options->header) {
-		use_given_names(head, layout);
+		use_given_names(head, sample);
 		return TABLE_FOUND;
 	}
-	const SampleRow *header = layout->rows + (single ? 0 : layout->header);
-	const SampleRow *end = layout->rows + layout->row_count;
+	const SampleRow *header = sample->rows + (single ? 0 : sample->header);
+	const SampleRow *end = sample->rows + sample->row_count;
 	while (single && header < end && text_starts_with(header->record, "# "))
 		header++;
 	if (header == end && head->whole) {
@@ -344,9 +155,8 @@ TableFinding find_table(Head *head, Error *error)
 		          head->options->max_record);
 		return TABLE_FAILED;
 	}
-	if (single && head->options->decimal_comma && !head->options->separator)
-		set_separator(head, ';');
-	return use_header(head, layout, header, error) ? TABLE_FOUND : TABLE_FAILED;
+
+	return use_header(head, sample, header, error) ? TABLE_FOUND : TABLE_FAILED;
 }
 
 char take_separator_line(Head *head)

@@ -45,7 +45,8 @@ bool input_format_parse(const char *name, InputFormat *format, Error *error)
 static bool are_alike(const Dialect *a, const Dialect *b)
 {
 	if (a->format != b->format || a->separator != b->separator || a->in_array != b->in_array ||
-	    a->name_count != b->name_count || !text_equal(a->header, b->header))
+	    a->padded != b->padded || a->name_count != b->name_count ||
+	    !text_equal(a->header, b->header))
 		return false;
 	for (size_t i = 0; i < a->name_count; i++)
 		if (strcmp(a->names[i], b->names[i]) != 0)

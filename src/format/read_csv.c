@@ -139,6 +139,8 @@ static Value quoted_value(Reader *reader, Text text, size_t position)
 static Value get_csv_field(Reader *reader, const void *parsed, size_t position)
 {
 	Text piece = piece_at(parsed, position);
+	if (reader->dialect->padded)
+		piece = text_trim(piece);
 	return piece.size ? quoted_value(reader, csv_unquote(piece, &reader->arena), position)
 	                  : value_null();
 }
@@ -161,7 +163,7 @@ ALWAYS_INLINE Value get_marked_csv_field(Reader *reader, const void *parsed, siz
  */
 static Text unescape_tsv(Text piece, Arena *arena)
 {
-	static const char letters[] = "tnr\\", meanings[] = "\t\n\r\\";
+	static const char letters[] = {'t', 'n', 'r', '\\'}, meanings[] = {'\t', '\n', '\r', '\\'};
 	if (piece.size > 3 && memcmp(piece.bytes + 1, ":\\", 2) == 0 && piece.bytes[3] != '\\')
 		return piece;
 	char *plain = arena_allocate(arena, piece.size);
@@ -169,7 +171,8 @@ static Text unescape_tsv(Text piece, Arena *arena)
 	for (size_t i = 0; i < piece.size; i++) {
 		char byte = piece.bytes[i];
 		if (byte == '\\') {
-			const char *letter = ++i < piece.size ? memchr(letters, piece.bytes[i], 4) : NULL;
+			const char *letter =
+				++i < piece.size ? memchr(letters, piece.bytes[i], sizeof letters) : NULL;
 			if (!letter)
 				return piece;
 			byte = meanings[letter - letters];
@@ -274,6 +277,9 @@ static void take_tsv_pieces(Reader *reader, const Pieces *pieces)
 static size_t scan_csv(Reader *reader, Text window)
 {
 	const PieceFormat format = {QUOTING_DOUBLED, is_usual, get_marked_csv_field, take_csv_pieces};
+	const PieceFormat padded = {QUOTING_DOUBLED, is_usual, get_csv_field, take_csv_pieces};
+	if (reader->dialect->padded)
+		return scan_pieces(reader, padded, window, reader->dialect->separator);
 	return scan_pieces(reader, format, window, reader->dialect->separator);
 }
 

@@ -124,17 +124,17 @@ void open_row_put(Reader *reader, Text name, Value value)
 	}
 }
 
-size_t merge_equal_names(Value *pairs, size_t count, Arena *scratch)
+size_t merge_equal_names(Reader *reader, Value *pairs, size_t count)
 {
 	size_t slot_count = 4, kept = 0;
 	while (slot_count < 2 * count)
 		slot_count *= 2;
-	Value **slots = arena_zeroed(scratch, slot_count * sizeof *slots);
+	Value **slots = arena_zeroed(&reader->arena, slot_count * sizeof *slots);
 	for (size_t i = 0; i < count; i++) {
 		Text name = value_bytes(pairs[2 * i]);
-		size_t slot = hash_text(name, 0) % slot_count;
+		size_t slot = hash_text(name, reader->seed) & (slot_count - 1);
 		while (slots[slot] && !text_equal(value_bytes(*slots[slot]), name))
-			slot = (slot + 1) % slot_count;
+			slot = (slot + 1) & (slot_count - 1);
 		if (!slots[slot]) {
 			slots[slot] = &pairs[2 * kept++];
 			slots[slot][0] = pairs[2 * i];
@@ -159,7 +159,7 @@ Value all_members(Reader *reader, const Value *column)
 {
 	size_t count = reader->member_count, row = reader->rows.count;
 	if (row == 0 || !has_names_of(column[row - 1], reader->members, count))
-		count = merge_equal_names(reader->members, count, &reader->arena);
+		count = merge_equal_names(reader, reader->members, count);
 	Value *pairs = ARENA_ARRAY(&reader->arena, Value, 2 * count);
 	if (count)
 		memcpy(pairs, reader->members, 2 * count * sizeof *pairs);

@@ -189,6 +189,10 @@ static bool recognises_syslog(Text line)
 	Text fields[SYSLOG_FIELDS] = {0};
 	if (!split_line(line, fields))
 		return false;
+	Text time = fields[SYSLOG_TIME];
+	for (size_t i = strlen("Jan 1 "); i < time.size; i++)
+		if (!is_digit(time.bytes[i]) && !strchr(" :.+-TZ", time.bytes[i]))
+			return false;
 	return !is_iso_time(line) || (fields[SYSLOG_APP].size && could_be_host(fields[SYSLOG_HOST]));
 }
 

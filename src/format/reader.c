@@ -3,6 +3,7 @@
  * one record of any kind, and the scan starts again. The window grows with what was last taken,
  * so text that is full of odd records is not scanned over and over.
  */
+#include "base/hash.h"
 #include "format/decode.h"
 
 enum {
@@ -24,6 +25,7 @@ Reader *reader_create(const Dialects *dialects, const WantedField *fields, size_
 	Reader *reader = allocate_zeroed(1, sizeof *reader);
 	reader->dialects = dialects;
 	reader->max_record = dialects->options.max_record;
+	reader->seed = random_64();
 	reader->scanner = scanner_choose();
 	reader->marks = allocate(sizeof *reader->marks);
 	if (dialects->regex || dialects->multiline)

@@ -41,6 +41,7 @@ typedef struct Dialect {
 	bool open;              /* each record names its own fields */
 	const char *time_field; /* the field that the format itself says is a time, or NULL */
 	Text header;            /* as it was written, to know it if it comes again */
+	bool padded;            /* spaces follow its separators, so fields are trimmed */
 	bool in_array;          /* its records are the elements of a JSON array */
 } Dialect;
 
