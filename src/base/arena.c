@@ -20,6 +20,8 @@ void *arena_allocate_block(Arena *arena, size_t size)
 	size_t step = LESSER(GREATER(arena->size / 2, FIRST_BLOCK), LARGEST_STEP);
 	size_t capacity = GREATER(size, step);
 	ArenaBlock *block = allocate(sizeof *block + capacity);
+	if (step == LARGEST_STEP)
+		memory_expect_much(block, capacity);
 	*block = (ArenaBlock){arena->blocks, capacity};
 	*arena = (Arena){block->bytes + size, capacity - size, block, arena->size + capacity};
 	return block->bytes;

@@ -1,10 +1,33 @@
 #include "base/memory.h"
 
+#include <malloc.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
+
+enum {
+	HUGE_PAGE = 2 << 20,
+	HEAP_STEP = 64 << 20,
+	LARGEST_FROM_HEAP = 16 << 20
+};
+
+void memory_init(void)
+{
+	mallopt(M_TOP_PAD, HEAP_STEP);
+	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_STEP);
+	mallopt(M_MMAP_THRESHOLD, LARGEST_FROM_HEAP);
+}
+
+/* Only advice, so it does no harm where it fails or runs past the heap. */
+void memory_expect_much(void *block, size_t size)
+{
+	size_t into_page = (uintptr_t)block % HUGE_PAGE;
+	madvise((char *)block - into_page, into_page + size + 8 * HUGE_PAGE, MADV_HUGEPAGE);
+}
 
 static void *checked(void *memory)
 {

@@ -11,6 +11,15 @@
 
 #define NEVER_NULL __attribute__((returns_nonnull))
 
+/* Call once, first: has the heap grow in steps that huge pages can fill. */
+void memory_init(void);
+
+/*
+ * Says that a new block is part of something large that is read at random, where a miss in the TLB
+ * costs as much as one in the cache. It and what is allocated next then get huge pages.
+ */
+void memory_expect_much(void *block, size_t size);
+
 void *allocate(size_t size) NEVER_NULL;
 void *allocate_zeroed(size_t count, size_t size) NEVER_NULL;
 void *reallocate(void *memory, size_t size) NEVER_NULL;

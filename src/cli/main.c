@@ -74,6 +74,7 @@ static bool print(Text report, Error *error)
 
 int main(int argc, char **argv)
 {
+	memory_init();
 	/* A closed pipe or a file at its size limit then fails a write, which every writer checks. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

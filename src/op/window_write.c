@@ -8,6 +8,7 @@ enum {
 	ROUND_GROUPS = 1 << 15,
 	ROUND_WINDOWS = 1 << 12,
 	PARALLEL_GROUPS = 1 << 12,
+	AHEAD = 16,
 	LONGEST_FILL = 1000000,
 };
 
@@ -54,7 +55,8 @@ static void add_result(const Round *round, unsigned lane, Result result)
 {
 	WindowOperator *self = round->self;
 	Sorter *run = &self->runs[lane];
-	Result *kept = ARENA_ARRAY(&self->lanes[lane].results, Result, 1);
+	/* Beside its place, so that the merge fetches both at once. */
+	Result *kept = ARENA_ARRAY(&run->places, Result, 1);
 	*kept = result;
 	if (round->count > 1)
 		sorter_by_integer(run, result.start);
@@ -155,6 +157,7 @@ static Batch *make_rows(Operator *op, Task *task, void **results, size_t count)
 	KeyCursor *keys = ARENA_ARRAY(arena, KeyCursor, count);
 	for (size_t row = 0; row < count; row++) {
 		const Result *result = results[row];
+		prefetch(results[LESSER(row + AHEAD, count - 1)]);
 		states[row] = result->state;
 		keys[row] = key_cursor(result->key);
 		prefetch(result->state);

@@ -8,6 +8,7 @@
 enum {
 	FIRST_CAPACITY = 4,
 	CACHED_CAPACITY = 1024, /* tables this small gain nothing from prefetching */
+	LARGE_CAPACITY = 8192,
 	PREFETCH_GROUP = 32,
 	EXACT_CLASSES = 32,
 	SIZE_CLASSES = EXACT_CLASSES + 32,
@@ -61,6 +62,8 @@ static void grow(Table *table)
 	size_t old_capacity = table->slots ? table->mask + 1 : 0;
 	size_t capacity = GREATER(old_capacity * 2, FIRST_CAPACITY);
 	TableSlot *slots = allocate_zeroed(capacity, sizeof *slots);
+	if (capacity >= LARGE_CAPACITY)
+		memory_expect_much(slots, capacity * sizeof *slots);
 	for (size_t i = 0; i < old_capacity; i++) {
 		if (!table->slots[i].payload)
 			continue;
