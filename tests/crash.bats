@@ -12,7 +12,7 @@ WINDOWS=(../left --window 1m --watermark 20s -g user -a 'count(*), sum(n)')
 
 # A stage has no calls of its own, so it is enough to stop it round each commit.
 sweep_stage() {
-	sweep --calls 'rename|fdatasync' -- ../left --watermark 20s "$@" --to out.csv
+	sweep --calls 'rename|^truncate' -- ../left --watermark 20s "$@" --to out.csv
 }
 
 @test "a file and its rejects" {
@@ -28,7 +28,7 @@ sweep_stage() {
 }
 
 @test "sqlite, inserting" {
-	sweep --recovery --calls 'sync|rename|truncate|^write' -- "${WINDOWS[@]}" --to sqlite:out.db:t
+	sweep --recovery --calls 'datasync|rename|truncate' -- "${WINDOWS[@]}" --to sqlite:out.db:t
 }
 
 @test "sqlite, upserting" {

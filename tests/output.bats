@@ -67,8 +67,8 @@ sales() {
 	[[ -z $(weir sales.csv -w false -o json) ]]
 }
 
-@test "the header has every key of the first records, in any order or case" {
-	printf '%s\n' '{"a":1,"b":2}' '{"B":3,"c":4,"a":5}' >in.json
+@test "the header has every key of the first records, in any order" {
+	printf '%s\n' '{"a":1,"b":2}' '{"b":3,"c":4,"a":5}' >in.json
 	same "$(weir in.json -o csv)" a,b,c 1,2, 5,3,4
 }
 

@@ -196,8 +196,10 @@ for row in sqlite3.connect("out.db", isolation_level=None).execute(sys.argv[1]):
 }
 
 @test "sqlite gains a column for a new key" {
-	printf '%s\n' '{"a":1}' '{"A":2,"b":{"c":true}}' '{"a":3,"A":4}' >in.json
-	weir in.json --batch-rows 1 --to sqlite:out.db:t
+	echo '{"a":1}' >in.json
+	weir in.json -c checkpoint --to sqlite:out.db:t
+	printf '%s\n' '{"a":2,"b":{"c":true}}' '{"A":4,"a":3}' >>in.json
+	weir in.json -c checkpoint --to sqlite:out.db:t
 	same "$(sql 'select * from t')" "1 None None" "2 '{\"c\":true}' None" "3 None 4"
 }
 

@@ -5,6 +5,7 @@
 #include "data/number.h"
 #include "format/writer.h"
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 /* Each of these is non-zero if any of a word's eight bytes is so. */
@@ -24,7 +25,7 @@ static inline uint64_t word_has_high(uint64_t word)
 }
 
 /* Puts every byte of the text, and no other, through the test. */
-static inline __attribute__((always_inline)) bool text_has(Text text, uint64_t (*test)(uint64_t))
+ALWAYS_INLINE bool text_has(Text text, uint64_t (*test)(uint64_t))
 {
 	const char *bytes = text.bytes;
 	size_t size = text.size;
@@ -73,8 +74,8 @@ static inline Text writer_spell(Writer *writer, Value value)
 typedef void TextAdder(Buffer *out, Text text);
 
 /* Null is nothing, and numbers and times need no quoting; the rest goes through `add_text`. */
-static inline __attribute__((always_inline)) void
-add_cell(Writer *writer, size_t column, Value value, TextAdder *add_text, Buffer *out)
+ALWAYS_INLINE void add_cell(Writer *writer, size_t column, Value value, TextAdder *add_text,
+                            Buffer *out)
 {
 	if (value_is_number(value))
 		add_number(out, value);

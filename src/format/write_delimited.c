@@ -14,12 +14,15 @@ static void add_quoted(Buffer *out, const char *prefix, Text text)
 	buffer_add_byte(out, '"');
 }
 
+/* The four bytes that matter all sort before the digits and letters, so one test clears most. */
 static inline uint64_t breaks_csv(uint64_t word)
 {
+	if (!word_has_below(word, ',' + 1))
+		return 0;
 	return word_has(word, ',') | word_has(word, '"') | word_has(word, '\n') | word_has(word, '\r');
 }
 
-static inline void add_csv_text(Buffer *out, Text text)
+ALWAYS_INLINE void add_csv_text(Buffer *out, Text text)
 {
 	if (text.size == 0 || text_has(text, breaks_csv))
 		add_quoted(out, "", text);
@@ -91,10 +94,8 @@ static void add_names(const Layout *layout, char separator, TextAdder *add_text,
 	}
 }
 
-static inline __attribute__((always_inline)) void add_lines(Writer *writer, const Cells *cells,
-                                                            size_t from, size_t until,
-                                                            char separator, TextAdder *add_text,
-                                                            Buffer *out)
+ALWAYS_INLINE void add_lines(Writer *writer, const Cells *cells, size_t from, size_t until,
+                             char separator, TextAdder *add_text, Buffer *out)
 {
 	size_t width = writer->layout->fixed_count;
 	for (size_t row = from; row < until && width; row++) {

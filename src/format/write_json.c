@@ -8,7 +8,7 @@ static inline uint64_t needs_care(uint64_t word)
 	       word_has_high(word);
 }
 
-static inline void add_string(Buffer *out, Text text)
+ALWAYS_INLINE void add_string(Buffer *out, Text text)
 {
 	if (text_has(text, needs_care)) {
 		json_add_string(out, text);

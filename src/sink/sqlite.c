@@ -260,8 +260,7 @@ static bool place_field(SqliteSink *db, Text name, Value value, Error *error)
 {
 	size_t at = db->fixed_count;
 	while (at < db->column_count &&
-	       !(value_is_null(db->columns[at].value) &&
-	         text_equal_ignoring_case(name, text_of(db->columns[at].field))))
+	       !(value_is_null(db->columns[at].value) && text_is(name, db->columns[at].field)))
 		at++;
 	if (at == db->column_count && !add_column(db, name, STORAGE_ANY, false, error))
 		return false;
