@@ -25,7 +25,7 @@ works_from() {
 	same "$output" "$(weir "$ROOT/tests/samples/access.log" --window 1h -a 'count(*), sum(bytes)')"
 	holds "${lines[1]}" 2025-03-03T09:00:00Z,2025-03-03T10:00:00Z,
 	for page in "$ROOT"/man/*; do
-		mandoc "$1/share/man/man${page##*.}/${page##*/}"* | grep -q NAME
+		mandoc -Thtml "$1/share/man/man${page##*.}/${page##*/}"* | grep -q NAME
 	done
 	weir --completion bash | cmp - "$1/share/bash-completion/completions/weir"
 	weir --completion zsh | cmp - "$1"/share/zsh/*/_weir

@@ -6,17 +6,21 @@ trailing backslash or pipe. Each block runs in a fresh copy of tests/samples, wi
 """
 import argparse
 import difflib
+import fcntl
 import os
 import pty
 import re
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
+import termios
 import tty
 from pathlib import Path
 
 SAMPLES = Path(__file__).resolve().parent.parent / "samples"
+SCREEN = (24, 72)  # the room that an indented example has in a manual
 ROFF_ESCAPES = {"e": "\\", "&": "", "-": "-", "(aq": "'", "(dq": '"', "(ga": "`", "(ha": "^",
                 "(ti": "~", "(rs": "\\"}
 
@@ -36,8 +40,7 @@ class Mdoc:
 
     @staticmethod
     def encode(text):
-        text = re.sub(r"^(?=[.'])", r"\\&", text.replace("\\", r"\e"), flags=re.M)
-        return re.sub(r"[^\0-\x7f]", lambda found: f"\\[u{ord(found[0]):04X}]", text)
+        return re.sub(r"^(?=[.'])", r"\\&", text.replace("\\", r"\e"), flags=re.M)
 
 
 def commands(block):
@@ -59,7 +62,8 @@ def run(command, folder, on_terminal):
     reader, writer = pty.openpty() if on_terminal else os.pipe()
     if on_terminal:
         tty.setraw(writer)
-    environment = {**os.environ, "NO_COLOR": "1", "TERM": "dumb", "COLUMNS": "76",
+        fcntl.ioctl(writer, termios.TIOCSWINSZ, struct.pack("4H", *SCREEN, 0, 0))
+    environment = {**os.environ, "NO_COLOR": "1", "TERM": "dumb",
                    "PATH": f"{folder}/.bin:{os.environ['PATH']}"}
     with subprocess.Popen(["bash", "-o", "pipefail", "-c", command], cwd=folder, env=environment,
                           stdin=subprocess.DEVNULL, stdout=writer, stderr=writer) as process:
@@ -86,7 +90,7 @@ def main():
     parser.add_argument("page", type=Path)
     options = parser.parse_args()
     markup = Markdown if options.page.suffix == ".md" else Mdoc
-    text = options.page.read_text()
+    text = options.page.read_text("utf-8")
     examples = list(markup.block.finditer(text))
     wrong = 0
     for example in reversed(examples):
@@ -98,7 +102,7 @@ def main():
                 shown.splitlines(True), got.splitlines(True), str(options.page), "weir"))
             text = text[:example.start(1)] + markup.encode(got) + text[example.end(1):]
     if options.update:
-        options.page.write_text(text)
+        options.page.write_text(text, "utf-8")
     print(f"{len(examples)} examples, {wrong} wrong")
     sys.exit(wrong > 0)
 
