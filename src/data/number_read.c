@@ -120,9 +120,22 @@ static bool parse_any(Text text, Value *number)
 	return true;
 }
 
+/* Nine to sixteen digits, as ids and epoch times have. */
+static bool parse_long_integer(Text text, Value *number)
+{
+	if (text.size <= 8 || text.size > 16)
+		return false;
+	uint64_t high = (load_little_64(text.bytes) ^ EACH_BYTE('0')) << 8 * (16 - text.size);
+	uint64_t low = load_little_64(text.bytes + text.size - 8) ^ EACH_BYTE('0');
+	if (mark_non_digits(high) | mark_non_digits(low))
+		return false;
+	*number = value_integer(join_digits(high) * powers_of_ten[8] + join_digits(low));
+	return true;
+}
+
 static Reading parse_slowly(Text text, Value *number)
 {
-	if (parse_any(text_trim(text), number))
+	if (parse_long_integer(text, number) || parse_any(text_trim(text), number))
 		return READ_OK;
 	*number = value_null();
 	return text_means_absent(text) ? READ_ABSENT : READ_BAD;

@@ -6,7 +6,8 @@
 
 enum {
 	NO_YEAR = -1,
-	LEAP_YEAR = 2000
+	LEAP_YEAR = 2000,
+	ISO_DATE_SIZE = 10
 };
 
 typedef enum Meridiem {
@@ -40,6 +41,7 @@ bool take_time_pattern(Text *rest, const char *pattern, TimeFields *fields);
 bool time_check_pattern(const char *pattern, Error *error);
 
 /* Each leaves the text alone if it fails. */
+bool take_iso_date(Text *rest, Date *date);
 bool take_weekday(Text *rest);
 bool take_meridiem(Text *rest, TimeFields *fields);
 bool take_fraction(Text *rest, TimeFields *fields);

@@ -17,7 +17,7 @@ static const char *const dates_from_letter[] = {"%b %d %Y", "%b %d, %Y", "%b. %d
                                                 "%b/%d/%Y", "%b %d",     NULL};
 
 /* Not a pattern, for speed. */
-static bool take_iso_date(Text *rest, Date *date)
+bool take_iso_date(Text *rest, Date *date)
 {
 	Text text = *rest;
 	if (!take_digits(&text, 4, 4, &date->year) || !take_byte(&text, '-') ||

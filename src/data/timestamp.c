@@ -52,6 +52,8 @@ typedef struct Memo {
 	size_t clock_size;  /* 0, 5, or 8 and then any fraction */
 	int64_t midnight;   /* the time less the clock */
 	TimeReading reading;
+	bool any_date; /* it starts with an ISO date, and its offset would hold for any other */
+	int64_t days;  /* of that date */
 } Memo;
 
 static Reader reader_for(const TimeParser *parser)
@@ -183,7 +185,7 @@ static Outcome read_spreadsheet(const Zone *zone, Value number)
 }
 
 /* Whether an integer is a date from 1900 to 2099 with `pairs` fields of a clock after it. */
-static bool is_run_together(int64_t number, int pairs, TimeFields *fields)
+static inline bool is_run_together(int64_t number, int pairs, TimeFields *fields)
 {
 	int64_t unit = powers_of_ten[2 * pairs];
 	if (number < 19000101 * unit || number >= 21000101 * unit)
@@ -273,7 +275,7 @@ static inline __attribute__((always_inline)) bool read_clock(Text text, size_t c
 	return read_clock_word(load_little_64(padded), clock);
 }
 
-static inline bool recall(const Memo *memo, Text text, int64_t *time)
+static inline __attribute__((always_inline)) bool recall(const Memo *memo, Text text, int64_t *time)
 {
 	size_t around = memo->before.size + memo->after.size;
 	int64_t clock;
@@ -301,7 +303,17 @@ static bool day_is_even(const Zone *zone, const TimeFields *fields, Outcome outc
 	       zone_from_wall(zone, days * DAY + DAY - 1) - zone_from_wall(zone, days * DAY) == DAY - 1;
 }
 
-static void remember(Memo *memo, const Zone *zone, Text text, const TimeFields *fields,
+/* Not in the years at either end, where an offset could take the time out of range. */
+static bool read_iso_day(Text text, int64_t *days)
+{
+	Date date;
+	if (!take_iso_date(&text, &date) || date.year == 0 || date.year == 9999 || !date_exists(date))
+		return false;
+	*days = date_to_days(date);
+	return true;
+}
+
+static void remember(Memo *memo, const Reader *reader, Text text, const TimeFields *fields,
                      Outcome outcome)
 {
 	*memo = (Memo){.before = text,
@@ -312,12 +324,28 @@ static void remember(Memo *memo, const Zone *zone, Text text, const TimeFields *
 	size_t clock_size = span.size == 5 ? 5 : 8;
 	int64_t clock, written;
 	if (!span.size || !read_clock(span, clock_size, &clock) || !find_clock(fields, &written) ||
-	    written != clock || !day_is_even(zone, fields, outcome))
+	    written != clock || !day_is_even(reader->zone, fields, outcome))
 		return;
 	Text after = text_between(span.bytes + span.size, text.bytes + text.size);
-	if (!is_digit(peek(after, 0)))
-		*memo = (Memo){text_between(text.bytes, span.bytes), after, clock_size,
-		               outcome.time - clock, outcome.reading};
+	if (is_digit(peek(after, 0)))
+		return;
+	*memo = (Memo){text_between(text.bytes, span.bytes), after, clock_size, outcome.time - clock,
+	               .reading = outcome.reading};
+	memo->any_date = !reader->pattern && (!reader->zone || fields->has_offset) &&
+	                 memo->before.size == ISO_DATE_SIZE + 1 && read_iso_day(text, &memo->days);
+}
+
+/* For rows that are in no order: moves the memo to the text's date. */
+static bool change_date(Memo *memo, Text text)
+{
+	int64_t days;
+	if (!memo->any_date || peek(text, ISO_DATE_SIZE) != memo->before.bytes[ISO_DATE_SIZE] ||
+	    !read_iso_day(text, &days))
+		return false;
+	memo->before.bytes = text.bytes;
+	memo->midnight += (days - memo->days) * DAY;
+	memo->days = days;
+	return true;
 }
 
 static const char *mismatch_complaint(const Reader *reader, Text text)
@@ -343,19 +371,19 @@ static bool find_fields(const Reader *reader, Text text, TimeFields *fields)
 /* The memo may be NULL. */
 static Outcome read_text(const Reader *reader, Text whole, Memo *memo)
 {
-	Text text = text_trim(whole);
 	Value number;
 	/* Few numbers have a minus where ISO 8601 has its second, so most times skip this. */
-	if (!reader->pattern && (peek(text, 4) != '-' || peek(text, 7) != '-') &&
-	    number_parse(text, &number) == READ_OK)
+	if (!reader->pattern && (peek(whole, 4) != '-' || peek(whole, 7) != '-') &&
+	    number_parse(whole, &number) == READ_OK)
 		return read_number(reader, number);
+	Text text = text_trim(whole);
 	TimeFields fields;
 	if (!text.size || !find_fields(reader, text, &fields))
 		return text_means_absent(text) ? (Outcome){.reading = TIME_ABSENT}
 		                               : refuse(mismatch_complaint(reader, text));
 	Outcome outcome = resolve_fields(reader->zone, &fields);
 	if (memo && outcome.reading != TIME_BAD)
-		remember(memo, reader->zone, whole, &fields, outcome);
+		remember(memo, reader, whole, &fields, outcome);
 	return outcome;
 }
 
@@ -392,7 +420,10 @@ unsigned time_read_column(const TimeParser *parser, const Value *values, size_t 
 	unsigned seen = 0;
 	for (size_t i = 0; i < count; i++) {
 		int64_t time;
-		if (value_has_bytes(values[i]) && recall(&memo, value_bytes(values[i]), &time)) {
+		Text text = value_bytes(values[i]);
+		if (value_has_bytes(values[i]) &&
+		    (recall(&memo, text, &time) ||
+		     (change_date(&memo, text) && recall(&memo, text, &time)))) {
 			times[i] = value_time(time);
 			readings[i] = memo.reading;
 			continue;

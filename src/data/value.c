@@ -116,8 +116,8 @@ static bool is_sound(Value value)
 	case VALUE_JSON:
 		return is_json_of(value, "[{");
 	case VALUE_RECORD:
-		for (size_t i = 0; i < value.size; i++)
-			if (!value_has_bytes(value.items[2 * i]))
+		for (size_t i = 0; i < value_item_count(value); i += 2)
+			if (!value_has_bytes(value.items[i]))
 				return false;
 		return true;
 	default:

@@ -1,0 +1,374 @@
+/* Each aggregate against a naive model, through random splits, merges, saves and loads. */
+#include "expr/aggregate.h"
+
+#include <math.h>
+
+#include "check.h"
+#include "data/number.h"
+
+enum {
+	X,
+	Y,
+	RESULT,
+	WIDTH,
+	MOST_ROWS = 60
+};
+
+/* One aggregate over the text fields x and y. */
+typedef struct Rig {
+	Scope scope;
+	Arena arena;
+	AggregateSet set;
+	Problems problems;
+} Rig;
+
+static bool resolve(Scope *scope, const Expr *expr, Use use, const Expr **bound, Error *error)
+{
+	(void)use, (void)error;
+	if (expr->kind == EXPR_NAME)
+		*bound = expr_column(scope->arena, expr->name, expr->name[0] == 'x' ? X : Y, TYPE_ANY);
+	return true;
+}
+
+static void rig_open(Rig *rig, const char *source)
+{
+	*rig = (Rig){.scope = {.arena = &rig->arena,
+	                       .environment = environment_create(NULL),
+	                       .resolve = resolve}};
+	Error error;
+	size_t index;
+	const Expr *call = expr_parse(&rig->arena, "--agg", source, &error);
+	if (!call || !aggregates_add(&rig->set, &rig->scope, call, &index, &error))
+		check_failed(__FILE__, __LINE__, error.message);
+	rig->set.items[index].slot = RESULT;
+	aggregates_allow_unknown(&rig->set);
+}
+
+static void rig_close(Rig *rig)
+{
+	environment_destroy(rig->scope.environment);
+	problems_free(&rig->problems);
+	arena_free(&rig->arena);
+}
+
+static char *new_state(Rig *rig)
+{
+	return arena_zeroed(&rig->arena, rig->set.state_size);
+}
+
+/* NaN stands for null. */
+static void fill_column(Value *column, const double *numbers, size_t count, Arena *arena)
+{
+	for (size_t i = 0; i < count; i++) {
+		char text[NUMBER_TEXT_SIZE];
+		column[i] =
+			isnan(numbers[i])
+				? value_null()
+				: value_of_bytes(
+					  VALUE_TEXT,
+					  arena_copy(arena,
+		                         text_between(text, integer_format(text, (int64_t)numbers[i]))));
+	}
+}
+
+static void feed(Rig *rig, char *state, const double *x, const double *y, size_t count)
+{
+	Arena arena = {0};
+	Batch *batch = batch_create(&arena, WIDTH, count);
+	fill_column(batch_add_column(batch, &arena, X), x, count, &arena);
+	fill_column(batch_add_column(batch, &arena, Y), y, count, &arena);
+	char **states = ARENA_ARRAY(&arena, char *, count);
+	uint32_t *rows = ARENA_ARRAY(&arena, uint32_t, count);
+	for (size_t i = 0; i < count; i++) {
+		states[i] = state;
+		rows[i] = i;
+	}
+	Evaluator evaluator = {
+		.environment = rig->scope.environment, .arena = &arena, .problems = &rig->problems};
+	aggregates_update(&rig->set, aggregates_evaluate(&rig->set, &evaluator, batch), states, rows,
+	                  count);
+	evaluator_free(&evaluator);
+	arena_free(&arena);
+}
+
+static Value finish(Rig *rig, char *state)
+{
+	Batch *batch = batch_create(&rig->arena, WIDTH, 1);
+	aggregates_finish(&rig->set, &state, batch, &rig->arena);
+	return batch->columns[RESULT][0];
+}
+
+/* Also loads a damaged copy, which must be safe to use. */
+static void save_and_load(Rig *rig, char *state)
+{
+	PartMap map = {(int[]){0}, 1};
+	Buffer saved = {0};
+	aggregates_save(&rig->set, state, &saved);
+	aggregates_release(&rig->set, state);
+	memset(state, 0, rig->set.state_size);
+	Unpacker in = {.rest = buffer_text(&saved)};
+	aggregates_load(&rig->set, map, state, &in);
+	CHECK(!in.broken && !in.rest.size);
+
+	saved.bytes[random_below(saved.size)] = (char)random_below(random_below(2) ? 16 : 256);
+	char *damaged = new_state(rig);
+	in = (Unpacker){.rest = buffer_text(&saved)};
+	aggregates_load(&rig->set, map, damaged, &in);
+	if (!in.broken)
+		finish(rig, damaged);
+	aggregates_release(&rig->set, damaged);
+	buffer_free(&saved);
+}
+
+static char *feed_in_pieces(Rig *rig, const double *x, const double *y, size_t count)
+{
+	char *total = new_state(rig);
+	for (size_t at = 0, size; at < count; at += size) {
+		size = random_below(LESSER(count - at, count / 4 + 1) + 1);
+		char *state = random_below(2) ? total : new_state(rig);
+		feed(rig, state, x + at, y + at, size);
+		if (random_below(2))
+			finish(rig, state);
+		if (random_below(2))
+			save_and_load(rig, state);
+		if (state != total) {
+			aggregates_merge(&rig->set, total, state);
+			aggregates_release(&rig->set, state);
+		}
+	}
+	return total;
+}
+
+/* A list is boiled down to a number that depends on its order. */
+static double digest(Value value)
+{
+	double total = 0;
+	for (size_t i = 0; i < value_item_count(value); i++)
+		total += digest(value.items[i]) * (double)(i + 1);
+	Value number;
+	return value.type == VALUE_ARRAY                ? total
+	       : number_read(value, &number) == READ_OK ? number_to_double(number)
+	                                                : NAN;
+}
+
+static void expect(const char *source, const double *x, const double *y, size_t count,
+                   double expected)
+{
+	Rig rig;
+	rig_open(&rig, source);
+	char *state = feed_in_pieces(&rig, x, y, count);
+	double got = digest(finish(&rig, state));
+	if (isnan(got) != isnan(expected) || fabs(got - expected) > 1e-9) {
+		printf("# got %g for %g\n", got, expected);
+		check_failed(__FILE__, __LINE__, source);
+	}
+	aggregates_release(&rig.set, state);
+	rig_close(&rig);
+}
+
+/* The values that are not null, and what the model needs of them. */
+typedef struct List {
+	double items[MOST_ROWS];
+	size_t count;
+	double sum, digest;
+	int64_t all, any, odd;
+} List;
+
+static void list_add(List *list, double number)
+{
+	if (isnan(number))
+		return;
+	list->all = (list->count ? list->all : -1) & (int64_t)number;
+	list->any |= (int64_t)number;
+	list->odd ^= (int64_t)number;
+	list->items[list->count++] = number;
+	list->sum += number;
+	list->digest += number * (double)list->count;
+}
+
+static double comoment(const List *a, const List *b)
+{
+	double total = 0, count = (double)a->count;
+	for (size_t i = 0; i < a->count; i++)
+		total += (a->items[i] - a->sum / count) * (b->items[i] - b->sum / count);
+	return total;
+}
+
+static double ratio(double dividend, double divisor)
+{
+	return divisor > 0 ? dividend / divisor : NAN;
+}
+
+static double percentile(const List *sorted, double fraction)
+{
+	if (!sorted->count)
+		return NAN;
+	double at = (double)(sorted->count - 1) * fraction, low = sorted->items[(size_t)at];
+	return low + (sorted->items[(size_t)ceil(at)] - low) * (at - floor(at));
+}
+
+#define EXPECT(source, expected) expect(source, x, y, count, (double)(expected))
+#define UNLESS_EMPTY(list, expected) ((list).count ? (double)(expected) : NAN)
+
+static void check_one_column(const double *x, const double *y, size_t count)
+{
+	List all = {0}, sorted = {0}, unique = {0}, positive = {0};
+	for (size_t i = 0; i < count; i++) {
+		list_add(&all, x[i]);
+		list_add(&positive, x[i] > 0 ? x[i] : NAN);
+	}
+	double mode = NAN;
+	for (int value = -20, most = 0; value <= 20; value++) {
+		int tally = 0;
+		for (size_t i = 0; i < count; i++)
+			if (x[i] == value)
+				list_add(&sorted, value), list_add(&unique, tally++ ? NAN : (double)value);
+		mode = tally > most ? value : mode;
+		most = GREATER(most, tally);
+	}
+	double n = (double)all.count, squares = comoment(&all, &all);
+	EXPECT("count(*)", count);
+	EXPECT("count(x)", n);
+	EXPECT("count(distinct x)", unique.count);
+	EXPECT("approx_count_distinct(x)", unique.count);
+	EXPECT("count_if(x > 0)", positive.count);
+	EXPECT("sum(x)", UNLESS_EMPTY(all, all.sum));
+	EXPECT("sum(x) filter (where x > 0)", UNLESS_EMPTY(positive, positive.sum));
+	EXPECT("sum(distinct x)", UNLESS_EMPTY(unique, unique.sum));
+	EXPECT("avg(x)", ratio(all.sum, n));
+	EXPECT("min(x)", percentile(&sorted, 0));
+	EXPECT("max(x)", percentile(&sorted, 1));
+	EXPECT("median(distinct x)", percentile(&unique, 0.5));
+	EXPECT("p95(x)", percentile(&sorted, 0.95));
+	EXPECT("percentile(x, 0.3)", percentile(&sorted, 0.3));
+	EXPECT("percentile_approx(x, 0.75)",
+	       UNLESS_EMPTY(all, sorted.items[(size_t)ceil(n * 0.75) - 1]));
+	EXPECT("stddev(x)", sqrt(ratio(squares, n - 1)));
+	EXPECT("var_pop(x)", ratio(squares, n));
+	EXPECT("first(x)", count ? x[0] : NAN);
+	EXPECT("last(x)", count ? x[count - 1] : NAN);
+	EXPECT("first(x, true)", UNLESS_EMPTY(all, all.items[0]));
+	EXPECT("last(x, true)", UNLESS_EMPTY(all, all.items[all.count - 1]));
+	EXPECT("mode(x)", mode);
+	EXPECT("collect_list(x)", all.digest);
+	EXPECT("collect_set(x)", unique.digest);
+	EXPECT("bool_and(x > 0)", UNLESS_EMPTY(all, positive.count == all.count));
+	EXPECT("bool_or(x > 0)", UNLESS_EMPTY(all, positive.count > 0));
+	EXPECT("bit_and(x)", UNLESS_EMPTY(all, all.all));
+	EXPECT("bit_or(x)", UNLESS_EMPTY(all, all.any));
+	EXPECT("bit_xor(x)", UNLESS_EMPTY(all, all.odd));
+}
+
+static void check_two_columns(const double *x, const double *y, size_t count)
+{
+	List xs = {0}, ys = {0};
+	size_t pairs = 0;
+	double low = INFINITY, high = -INFINITY, at_low = NAN, at_high = NAN;
+	for (size_t i = 0; i < count; i++) {
+		if (y[i] <= low)
+			low = y[i], at_low = x[i];
+		if (y[i] >= high)
+			high = y[i], at_high = x[i];
+		if (isnan(x[i] + y[i]))
+			continue;
+		list_add(&xs, x[i]);
+		list_add(&ys, y[i]);
+		size_t first = 0;
+		while (first < i && (x[first] != x[i] || y[first] != y[i]))
+			first++;
+		pairs += first == i;
+	}
+	double products = comoment(&xs, &ys);
+	EXPECT("count(x, y)", xs.count);
+	EXPECT("count(distinct x, y)", pairs);
+	EXPECT("min_by(x, y)", at_low);
+	EXPECT("max_by(x, y)", at_high);
+	EXPECT("covar_pop(x, y)", ratio(products, (double)xs.count));
+	EXPECT("covar_samp(x, y)", ratio(products, (double)xs.count - 1));
+	EXPECT("corr(x, y)", ratio(products, sqrt(comoment(&xs, &xs) * comoment(&ys, &ys))));
+}
+
+static void aggregates_match_the_model(void)
+{
+	for (int round = 0; round < 200; round++) {
+		double x[MOST_ROWS], y[MOST_ROWS];
+		size_t count = random_below(round % 3 ? MOST_ROWS : 4);
+		for (size_t i = 0; i < count; i++) {
+			x[i] = random_below(6) ? (double)random_below(41) - 20 : NAN;
+			y[i] = random_below(6) ? (double)random_below(13) : NAN;
+		}
+		check_one_column(x, y, count);
+		check_two_columns(x, y, count);
+	}
+}
+
+/* The numbers below `count`, rising, falling or scattered, so that each is its own rank. */
+static double *ranks(size_t count, int order)
+{
+	double *numbers = allocate(count * sizeof *numbers);
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = (double)(order == 0 ? i : order == 1 ? count - 1 - i : i * 1000003 % count);
+	return numbers;
+}
+
+static void percentile_sketch_keeps_its_bound(void)
+{
+	const size_t count = 400000;
+	for (int order = 0; order < 3; order++) {
+		Rig rig;
+		rig_open(&rig,
+		         "percentile_approx(x, array(0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1))");
+		double *x = ranks(count, order);
+		char *state = feed_in_pieces(&rig, x, x, count);
+		Value results = finish(&rig, state);
+		CHECK(results.size == 11 && results.items[0].integer == 0 &&
+		      results.items[10].integer == (int64_t)count - 1);
+		for (size_t i = 0; i < results.size; i++)
+			CHECK(fabs(digest(results.items[i]) / (double)count - (double)i / 10) < 0.001);
+		CHECK(aggregates_extra_size(&rig.set, state) < 170000);
+		aggregates_release(&rig.set, state);
+		free(x);
+		rig_close(&rig);
+	}
+}
+
+static void distinct_sketch_keeps_its_bound(void)
+{
+	for (size_t count = 2048; count < 300000; count = count * 3 / 2) {
+		Rig rig;
+		rig_open(&rig, "approx_count_distinct(x)");
+		double *x = ranks(count, 2);
+		char *state = feed_in_pieces(&rig, x, x, count);
+		CHECK(fabs(digest(finish(&rig, state)) / (double)count - 1) <= (count > 2048 ? 0.025 : 0));
+		CHECK(aggregates_extra_size(&rig.set, state) <= 16384);
+		aggregates_release(&rig.set, state);
+		free(x);
+		rig_close(&rig);
+	}
+}
+
+static void an_added_aggregate_stays_null(void)
+{
+	Rig rig;
+	rig_open(&rig, "count(*)");
+	char *old = new_state(&rig), *merged = new_state(&rig);
+	Unpacker in = {.rest = {"\1\7", 2}};
+	aggregates_load(&rig.set, (PartMap){(int[]){-1}, 1}, old, &in);
+	CHECK(!in.broken && !in.rest.size);
+	feed(&rig, old, (double[]){1}, (double[]){1}, 1);
+	aggregates_merge(&rig.set, merged, old);
+	save_and_load(&rig, merged);
+	CHECK(value_is_null(finish(&rig, merged)));
+	rig_close(&rig);
+}
+
+int main(void)
+{
+	static const Test tests[] = {
+		{"aggregates match the model, however they are split", aggregates_match_the_model},
+		{"an aggregate that a checkpoint lacks stays null", an_added_aggregate_stays_null},
+		{"approx_count_distinct is within 2.5%, in 16 KiB", distinct_sketch_keeps_its_bound},
+		{"percentile_approx is within 0.1% by rank", percentile_sketch_keeps_its_bound},
+	};
+	return run_tests(tests, COUNT_OF(tests));
+}
