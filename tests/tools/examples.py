@@ -20,7 +20,7 @@ import tty
 from pathlib import Path
 
 SAMPLES = Path(__file__).resolve().parent.parent / "samples"
-SCREEN = (24, 72)  # the room that an indented example has in a manual
+SCREEN = (24, 71)  # the room that an indented example has in a manual
 ROFF_ESCAPES = {"e": "\\", "&": "", "-": "-", "(aq": "'", "(dq": '"', "(ga": "`", "(ha": "^",
                 "(ti": "~", "(rs": "\\"}
 
