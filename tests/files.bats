@@ -136,7 +136,7 @@ load sources
 }
 
 @test "--encoding reads files, archives and pipes" {
-	{ echo name && seq -f 'Zoë €%.0f' 50000; } >plain.csv
+	{ echo name,n && seq -f 'Zoë €,%.0f' 50000; } >plain.csv
 	for encoding in utf-16 utf-16be windows-1252; do
 		iconv -f utf-8 -t $encoding plain.csv >saved.csv
 		weir saved.csv --encoding $encoding | cmp - plain.csv

@@ -43,13 +43,13 @@ cron() {
 }
 
 @test "a new CSV log with the same header is read from its first row" {
-	printf 'id\n1\n2\n' >app.log
-	cron
+	printf 'id,a\n1,x\n2,x\n' >app.log
+	cron -s id
 	mv app.log app.log.1
-	printf 'id\n' >app.log
-	cron
-	printf '3\n' >>app.log
-	cron
+	printf 'id,a\n' >app.log
+	cron -s id
+	printf '3,x\n' >>app.log
+	cron -s id
 	has_ids out.csv 3
 }
 
