@@ -207,6 +207,24 @@ cron() {
 	[[ ! -s errors ]]
 }
 
+@test "--follow knows the archive of a file that it still has open" {
+	rows 1 10 >app.log
+	start 'app.log*' --follow --to out.csv
+	eventually has_ids out.csv 10
+	mv app.log app.log.1
+	rows 11 20 >app.log
+	eventually has_ids out.csv 20
+	kill -STOP "$PID"
+	rows 21 30 >>app.log.1
+	mv app.log.1 app.log.2
+	gzip app.log.2
+	rows 31 40 >>app.log
+	kill -CONT "$PID"
+	eventually has_ids out.csv 40
+	stop
+	has_ids out.csv 40
+}
+
 @test "--follow reads an unfinished line when it settles" {
 	printf '{"id":1}\n{"id":2}' >app.log
 	start app.log --follow --settle 300ms --to out.csv

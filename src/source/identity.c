@@ -5,8 +5,9 @@
  * 2. Any other resumes at the cursor with the largest mark that it matches.
  * 3. With no match, or one that lies within the head, a file that is shorter than some cursor and
  *    agrees with it is a copy, perhaps still being written, and is skipped. Otherwise it is new.
- * 4. Two files that are there together are joined only if one name is the other plus a suffix.
- *    The longer then holds the cursor. So equal files in a spool folder are both read.
+ * 4. Two files that are there together are joined only if one name is the other plus a suffix,
+ *    or one has lost its name. The longer then holds the cursor. So equal files in a spool folder
+ *    are both read.
  * 5. A cursor is forgotten a week after it was first found without a file.
  */
 #include "source/identity.h"
@@ -23,6 +24,8 @@
 static void hold(Matcher *matcher, Cursor *cursor, const Found *file)
 {
 	cursor->holder = file;
+	if (found_is_lost(file))
+		cursors_add(&matcher->lost, cursor);
 	cursor->stream.modified = timespec_micros(file->modified);
 	bool renamed = strcmp(cursor->name, file->path) != 0;
 	matcher->census->moved |= renamed || cursor->missed_at;
@@ -215,6 +218,7 @@ bool identify_files(Cursors *cursors, const Listing *listing, const SourceOption
 	bool ok = !count || identify_changed(&matcher, changed, count);
 	free(changed);
 	free(matcher.candidates.items);
+	free(matcher.lost.items);
 	buffer_free(&matcher.scratch);
 	index_free(&matcher.index);
 	return ok;

@@ -42,7 +42,7 @@ static uint64_t digest(const Listing *listing)
 {
 	uint64_t sum = 0;
 	for (size_t i = 0; i < listing->count; i++)
-		if (listing->files[i].descriptor < 0)
+		if (!found_is_lost(&listing->files[i]))
 			sum += hash_text(text_of(listing->files[i].path), listing->files[i].inode);
 	return sum;
 }
@@ -108,7 +108,7 @@ static int compare_ages(const void *first, const void *second)
 	if (!order)
 		order = COMPARE(b->generation, a->generation);
 	if (!order) /* A file that has lost its name came before the one that has it now. */
-		order = COMPARE(b->descriptor >= 0, a->descriptor >= 0);
+		order = COMPARE(found_is_lost(b), found_is_lost(a));
 	return order ? order : strcmp(a->path, b->path);
 }
 

@@ -51,6 +51,12 @@ int found_open(const Found *file);
 /* A hash of the device, inode, size and time of change. Never 0. */
 uint64_t found_stamp(const Found *file);
 
+/* Whether it is only kept open, and its path is out of date. */
+static inline bool found_is_lost(const Found *file)
+{
+	return file->descriptor >= 0;
+}
+
 static inline Text found_log(const Found *file)
 {
 	return (Text){file->path, file->log_size};

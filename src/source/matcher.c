@@ -23,7 +23,8 @@ static Mark mark_to_match(const Cursor *cursor)
 
 static bool may_join(const Cursor *cursor, const Cursor *visitor)
 {
-	return !cursor->holder || names_are_related(cursor->name, visitor->name);
+	return !cursor->holder || found_is_lost(cursor->holder) ||
+	       found_is_lost(visitor->content.file) || names_are_related(cursor->name, visitor->name);
 }
 
 static bool has_head(const Cursor *visitor, Mark mark)
@@ -79,11 +80,19 @@ static bool holder_agrees(Matcher *matcher, const Cursor *cursor, const Cursor *
 
 static bool orphan_agrees(const Cursor *cursor, const Cursor *visitor)
 {
-	bool related = names_are_related(cursor->name, visitor->name);
 	if (visitor->head.size == MARK_HEAD_SIZE)
-		return (related || !cursor->has_namesake) && has_head(visitor, cursor->mark);
-	return related && cursor->head.size >= visitor->head.size &&
+		return has_head(visitor, cursor->mark);
+	return cursor->head.size >= visitor->head.size &&
 	       bytes_equal(cursor->head.bytes, visitor->head.bytes, visitor->head.size);
+}
+
+/* Under an unrelated name it takes a whole head, and an original that has really gone. */
+static bool may_be_copy(const Cursor *cursor, const Cursor *visitor)
+{
+	if (names_are_related(cursor->name, visitor->name))
+		return true;
+	return visitor->head.size == MARK_HEAD_SIZE &&
+	       (cursor->holder ? may_join(cursor, visitor) : !cursor->has_namesake);
 }
 
 /* Rule 3. */
@@ -91,7 +100,7 @@ static bool find_original(Matcher *matcher, const Cursor *visitor, Cursor **orig
 {
 	for (size_t i = 0; i < matcher->candidates.count; i++) {
 		Cursor *cursor = matcher->candidates.items[i];
-		if (mark_to_match(cursor).size <= visitor->reach.size || !may_join(cursor, visitor))
+		if (mark_to_match(cursor).size <= visitor->reach.size || !may_be_copy(cursor, visitor))
 			continue;
 		bool agrees;
 		if (!cursor->holder)
@@ -125,6 +134,9 @@ bool matcher_compare(Matcher *matcher, Cursor *visitor, Cursor **match, Cursor *
 		return false;
 	matcher->candidates.count = 0;
 	index_find_related(&matcher->index, visitor->name, &matcher->candidates);
+	const Cursors *nameless = found_is_lost(content->file) ? matcher->cursors : &matcher->lost;
+	for (size_t i = 0; i < nameless->count; i++)
+		cursors_add(&matcher->candidates, nameless->items[i]);
 	if (!find_match(matcher, visitor, 0, match))
 		return false;
 	size_t related = matcher->candidates.count;

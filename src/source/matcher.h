@@ -11,6 +11,7 @@ typedef struct Matcher {
 	Census *census;
 	CursorIndex index;
 	Cursors candidates;
+	Cursors lost; /* those whose files have no name any more */
 	Buffer scratch;
 	size_t descriptors_left;
 	Error *error;
