@@ -115,11 +115,6 @@ static bool is_sound(Value value)
 		return is_json_of(value, "-0123456789");
 	case VALUE_JSON:
 		return is_json_of(value, "[{");
-	case VALUE_RECORD:
-		for (size_t i = 0; i < value_item_count(value); i += 2)
-			if (!value_has_bytes(value.items[i]))
-				return false;
-		return true;
 	default:
 		return true;
 	}
@@ -134,6 +129,7 @@ static Value unpack_items(Unpacker *in, ValueType type, Arena *arena, unsigned d
 	Value *items = NULL;
 	for (size_t count = 0; count < value_item_count(nested) && !in->broken;) {
 		Value item = unpack_at_depth(in, arena, depth + 1);
+		in->broken |= type == VALUE_RECORD && count % 2 == 0 && !value_has_bytes(item);
 		*ARENA_PUSH(arena, items, count) = item;
 	}
 	nested.items = items;
