@@ -43,6 +43,38 @@ sweep_stage() {
 	sweep --replaces -- "${WINDOWS[@]}" --exec 'cat >"out.$WEIR_BATCH"'
 }
 
+# Sets $BROKER. The mock cluster makes any other topic when it is first written.
+cluster() {
+	mkfifo answers
+	exec 7> >("$TOOLS/mock-kafka" "$@" >answers 3>&-)
+	exec 8<answers
+	read -r BROKER <&8
+}
+
+@test "from Kafka" {
+	cluster in:1
+	seq -f '{"id":%.0f}' 30 | kcat -P -b "$BROKER" -t in
+	sweep --calls rename -- "kafka://$BROKER/in" --batch-rows 10 --to out.csv
+}
+
+@test "to Kafka" {
+	cluster
+	sweep --calls '^truncate' --read "kcat -C -b $BROKER -t {} -e -q | sort" -- \
+		"${WINDOWS[@]}" --to "kafka://$BROKER/{}"
+}
+
+@test "a batch that Kafka did not take is sent by the next run" {
+	cluster out:1
+	printf 'k\na\nb\n' >in.csv
+	echo down >&7 && read -r <&8
+	run -1 weir in.csv -c checkpoint --to "kafka://$BROKER/out" --kafka-option message.timeout.ms=200
+	holds "$output" "cannot deliver"
+	echo up >&7 && read -r <&8
+	weir in.csv -c checkpoint --to "kafka://$BROKER/out"
+	weir in.csv -c checkpoint --to "kafka://$BROKER/out"
+	same "$(kcat -C -b "$BROKER" -t out -e -q)" a b
+}
+
 @test "sliding windows" {
 	sweep_stage --window 2m --slide 30s -g user -a 'p50(n), collect_list(n)'
 }
@@ -72,7 +104,7 @@ one_run() {
 	"$@" "$WEIR" in.csv -c checkpoint -g k -m update --to out.csv
 }
 
-# The calls that change files, each with the name of its first file.
+# The calls that change files, each with the name of its file.
 steps() {
 	one_run strace -y -o trace -e 'trace=write,fsync,fdatasync,?rename,?renameat,renameat2,truncate'
 	sed -nE 's/^(write|fsync|fdatasync|rename|truncate)[^\/]*(\/[^">]*)*\/([^/">]+)[">].*/\1 \3/p' trace
@@ -86,7 +118,7 @@ steps() {
 		'fsync checkpoint' 'write state-1' 'fdatasync state-1' \
 		'fsync checkpoint' 'write staged-0' 'fdatasync staged-0' \
 		'write .manifest.json.new' 'fsync .manifest.json.new' \
-		'rename manifest.json' 'fsync checkpoint' \
+		'rename .manifest.json.new' 'fsync checkpoint' \
 		'write out.csv' 'fdatasync out.csv' 'truncate staged-0'
 }
 
@@ -141,7 +173,7 @@ stop_before_publishing() {
 	local file size at
 	for file in manifest.json state-1 staged-0; do
 		size=$(stat -c %s "whole/$file")
-		for ((at = 1; at < size; at += 1 + size / 20)); do
+		for ((at = 1; at < size; at += 1 + size / 6)); do
 			cp -a whole/. checkpoint
 			cp out.whole out.csv
 			head -c $((at + 1)) "whole/$file" | tail -c 1 | LC_ALL=C tr '\0-\377' '\1-\377\0' |

@@ -209,7 +209,7 @@ bool ledger_sync(Ledger *ledger, Error *error)
 void ledger_commit(Ledger *ledger)
 {
 	/* Only room is at stake: the file is emptied again before it is next used. */
-	if (ledger->written.file != ledger->committed.file) {
+	if (ledger->written.file != ledger->committed.file && ledger->committed.size) {
 		int ignored = truncate(ledger->paths[ledger->committed.file], 0);
 		(void)ignored;
 	}
