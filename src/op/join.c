@@ -151,6 +151,9 @@ static void open_join(Operator *op)
 		if (!spec->residual)
 			right->backlog.superseded = -left->high;
 	}
+	if (spec->low.given && spec->high.given && left->high > left->low)
+		left->backlog.period_bits = right->backlog.period_bits =
+			64 - __builtin_clzll(left->high - left->low);
 	KeyShape shape = keyed_shape(spec->left_keys.count);
 	backlog_init(&left->backlog, shape, op->plan->durable, 0);
 	backlog_init(&right->backlog, shape, op->plan->durable, 1);

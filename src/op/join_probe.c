@@ -31,8 +31,8 @@ typedef struct Probe {
 	Task *task;
 	Batch *batch;
 	const Key *keys;
-	Selection rows; /* those that are not late */
-	Entry **found;  /* by row: the other side's rows with its key */
+	Selection rows;  /* those that are not late */
+	KeyRows **found; /* by row: the other side's rows with its key, if any may match */
 	Pairing pairing;
 	const Text *packed;
 } Probe;
@@ -50,7 +50,7 @@ static bool can_match(const Probe *probe, size_t row)
 
 static void offer_candidates(Probe *probe, size_t row)
 {
-	const Timeline *held = &((KeyRows *)probe->found[row])->rows;
+	const Timeline *held = &probe->found[row]->rows;
 	Span span = span_of(probe->self, probe->side, time_of(probe, row));
 	TimelineCursor cursor;
 	const Moment *moment;
@@ -73,18 +73,33 @@ static void confirm_matches(const Probe *probe, size_t row)
 	Backlog *backlog = &probe->other->backlog;
 	Span span = span_of(probe->self, probe->side, time_of(probe, row));
 	backlog_confirm_matches(backlog, &backlog->store.lanes[key_lane(probe->keys[row])],
-	                        (KeyRows *)probe->found[row], span.from, span.to);
+	                        probe->found[row], span.from, span.to);
 }
 
-static void offer_rows(Probe *probe)
+static void find_keys(Probe *probe, const uint32_t *rows, size_t count)
 {
-	Selection rows = probe->rows;
-	for (size_t i = 0; i < rows.count; i++) {
-		const Entry *ahead = probe->found[selected_row(rows, LESSER(i + AHEAD, rows.count - 1))];
-		if (ahead)
-			timeline_prefetch(&((const KeyRows *)ahead)->rows);
-		size_t row = selected_row(rows, i);
-		if (probe->found[row] && can_match(probe, row))
+	const Backlog *other = &probe->other->backlog;
+	void *entries[STORE_FIND_KEYS];
+	store_find_many(&other->store, probe->keys, rows, count, entries);
+	for (size_t i = 0; i < count; i++) {
+		KeyRows *key = entries[i];
+		Span span = span_of(probe->self, probe->side, time_of(probe, rows[i]));
+		if (key && backlog_may_hold(other, key, span.from, span.to) && can_match(probe, rows[i])) {
+			probe->found[rows[i]] = key;
+			timeline_prefetch(&key->rows);
+		}
+	}
+}
+
+static void offer_rows(Probe *probe, size_t first, size_t count)
+{
+	uint32_t rows[STORE_FIND_KEYS];
+	for (size_t i = 0; i < count; i++)
+		rows[i] = (uint32_t)selected_row(probe->rows, first + i);
+	find_keys(probe, rows, count);
+	for (size_t i = 0; i < count; i++) {
+		size_t row = rows[i];
+		if (probe->found[row])
 			offer_candidates(probe, row);
 		pairing_end_row(&probe->pairing, row);
 		/* What has matched goes at once, or each later row of the key would step over it. */
@@ -111,12 +126,12 @@ static Batch *find_pairs(Probe *probe, bool final)
 		.writes_unmatched = final && probe->side->is_outer,
 		.marks_held = other->drops_matched || probe->other->is_outer,
 	};
-	probe->found =
-		store_find_many(&other->store, probe->keys, probe->rows, probe->batch->count, &task->arena);
+	probe->found = arena_zeroed(&task->arena, probe->batch->count * sizeof *probe->found);
 	pairing_start(&probe->pairing, rules, &self->op, task, probe->batch);
 	if (other->drops_matched)
 		gate_enter(&self->confirm_gate, task->ticket);
-	offer_rows(probe);
+	for (size_t first = 0; first < probe->rows.count; first += STORE_FIND_KEYS)
+		offer_rows(probe, first, LESSER(probe->rows.count - first, STORE_FIND_KEYS));
 	Batch *pairs = pairing_finish(&probe->pairing);
 
 	bool journals_matches = probe->other->is_outer && self->op.plan->durable;

@@ -84,10 +84,15 @@ static void push_right(Operator *op, Task *task, Batch *batch)
 	operator_leave(&self->warning_gate, task, batch);
 }
 
-static void offer_rows(Pairing *pairing, size_t row, TableKey *key)
+static void offer_candidates(Pairing *pairing, size_t row, TableKey *key)
 {
-	if (entry_header(key)->marks && !pairing_offer(pairing, row, (Moment){NO_TIME, key->first}))
-		return;
+	if (entry_header(key)->marks) {
+		/* By the time it is unpacked, the entry would be out of the cache again. */
+		void *copy = arena_allocate(&pairing->task->arena, sizeof key->first);
+		if (!pairing_offer(pairing, row,
+		                   (Moment){NO_TIME, memcpy(copy, key->first, sizeof key->first)}))
+			return;
+	}
 	for (Link *link = key->last; link;) {
 		link = link->next;
 		if (!pairing_offer(pairing, row, (Moment){NO_TIME, link->row}) || link == key->last)
@@ -95,17 +100,29 @@ static void offer_rows(Pairing *pairing, size_t row, TableKey *key)
 	}
 }
 
+/* The table has no null key, so one finds nothing. */
+static void probe(const Store *store, Pairing *pairing, const Key *keys, size_t first, size_t count)
+{
+	uint32_t rows[STORE_FIND_KEYS];
+	void *found[STORE_FIND_KEYS];
+	for (size_t i = 0; i < count; i++)
+		rows[i] = (uint32_t)(first + i);
+	store_find_many(store, keys, rows, count, found);
+	for (size_t i = 0; i < count; i++)
+		if (found[i] && ((TableKey *)found[i])->last)
+			prefetch(((TableKey *)found[i])->last);
+	for (size_t i = 0; i < count; i++) {
+		if (found[i])
+			offer_candidates(pairing, rows[i], found[i]);
+		pairing_end_row(pairing, rows[i]);
+	}
+}
+
 static void push(Operator *op, Task *task, Batch *batch)
 {
-	enum {
-		AHEAD = 12
-	};
 	const LookupOperator *self = (LookupOperator *)op;
 	const JoinStage *spec = &op->stage->join;
 	Key *keys = operator_keys(self->store.spec.shape, spec->left_keys.items, task, batch);
-	/* The table has no null key, so one finds nothing. */
-	Entry **found =
-		store_find_many(&self->store, keys, select_all(batch), batch->count, &task->arena);
 	PairingRules rules = {
 		.slots = op->stage->carried,
 		.held = self->shape,
@@ -116,13 +133,8 @@ static void push(Operator *op, Task *task, Batch *batch)
 	};
 	Pairing pairing;
 	pairing_start(&pairing, rules, op, task, batch);
-	for (size_t row = 0; row < batch->count; row++) {
-		if (row + AHEAD < batch->count && found[row + AHEAD])
-			prefetch(((TableKey *)found[row + AHEAD])->last);
-		if (found[row])
-			offer_rows(&pairing, row, (TableKey *)found[row]);
-		pairing_end_row(&pairing, row);
-	}
+	for (size_t first = 0; first < batch->count; first += STORE_FIND_KEYS)
+		probe(&self->store, &pairing, keys, first, LESSER(batch->count - first, STORE_FIND_KEYS));
 	operator_push(op->next, task, pairing_finish(&pairing));
 }
 

@@ -140,17 +140,19 @@ static void add_rows(void *context, Lane *lane, Selection rows, void **entries)
 {
 	Arrivals *arrivals = context;
 	arrivals->rows = rows.rows;
-	for (size_t i = 0; i < rows.count + AHEAD; i++) {
-		const KeySessions *ahead = i < rows.count ? entries[i] : NULL;
-		if (ahead && ahead->latest) {
-			prefetch(ahead->latest);
-			prefetch((char *)ahead->latest + session_size(arrivals->self) - 1);
-			timeline_prefetch(&ahead->open);
+	for (size_t i = 0; i < rows.count; i++) {
+		/* First the latest session is fetched; then, if the row is beyond it, the timeline. */
+		const KeySessions *far = entries[LESSER(i + 2 * AHEAD, rows.count - 1)];
+		if (far->latest) {
+			prefetch(far->latest);
+			prefetch((char *)far->latest + session_size(arrivals->self) - 1);
 		}
-		if (i < AHEAD)
-			continue;
-		int64_t time = arrivals->times[rows.rows[i - AHEAD]].integer;
-		Session *session = place(arrivals, lane, entries[i - AHEAD], time);
+		size_t ahead = LESSER(i + AHEAD, rows.count - 1);
+		const KeySessions *near = entries[ahead];
+		if (near->latest && arrivals->times[rows.rows[ahead]].integer > near->latest->end)
+			timeline_prefetch(&near->open);
+
+		Session *session = place(arrivals, lane, entries[i], arrivals->times[rows.rows[i]].integer);
 		arrivals->states[arrivals->count++] = session->state;
 	}
 	aggregate_placed(arrivals, lane);

@@ -39,6 +39,7 @@ void backlog_add(Backlog *backlog, Lane *lane, KeyRows *key, int64_t time, Text 
 	void *room = slab_take(&lane->slab, row_room(packed.size));
 	Moment moment = {time, row_place(room, packed, matched ? ROW_MATCHED : ROW_UNMATCHED)};
 	timeline_add(&key->rows, &lane->slab, moment);
+	key->periods |= backlog_period(backlog, time);
 	lane->rows++;
 	if (backlog->timed)
 		arm(backlog, lane, key);

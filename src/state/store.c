@@ -117,22 +117,14 @@ int64_t store_earliest_timer(const Store *store)
 	return earliest;
 }
 
-Entry **store_find_many(const Store *store, const Key *keys, Selection rows, size_t row_count,
-                        Arena *arena)
+void store_find_many(const Store *store, const Key *keys, const uint32_t *rows, size_t count,
+                     void **entries)
 {
-	Entry **entries = arena_zeroed(arena, row_count * sizeof *entries);
-	void **found = ARENA_ARRAY(arena, void *, rows.count);
-	Selection shares[LANES];
-	keys_split(keys, rows, shares, arena);
-	for (unsigned lane = 0; lane < LANES; lane++) {
-		Selection share = shares[lane];
-		if (share.count == 0 || store->lanes[lane].entries.count == 0)
-			continue;
-		table_find_many(&store->lanes[lane].entries, keys, share.rows, share.count, found);
-		for (size_t i = 0; i < share.count; i++)
-			entries[share.rows[i]] = found[i];
-	}
-	return entries;
+	const Table *tables[STORE_FIND_KEYS];
+	for (size_t i = 0; i < count; i++)
+		tables[i] = &store->lanes[key_lane(keys[rows[i]])].entries;
+	if (count)
+		tables_find_many(tables, keys, rows, count, entries);
 }
 
 Entry *lane_take_due(Lane *lane, int64_t now)

@@ -81,9 +81,14 @@ uint64_t store_rows(const Store *store);
 uint64_t store_bytes(const Store *store);
 int64_t store_earliest_timer(const Store *store);
 
-/* The entry, or NULL, of each selected row, by row. Several threads may look at once. */
-Entry **store_find_many(const Store *store, const Key *keys, Selection rows, size_t row_count,
-                        Arena *arena);
+/* Few enough keys that their entries are still in the cache when they are used. */
+enum {
+	STORE_FIND_KEYS = 128
+};
+
+/* The entry, or NULL, of up to STORE_FIND_KEYS keys[rows[i]]. Several threads may look at once. */
+void store_find_many(const Store *store, const Key *keys, const uint32_t *rows, size_t count,
+                     void **entries);
 
 /* An entry whose timer is set for `now` or before, disarmed; or NULL. */
 Entry *lane_take_due(Lane *lane, int64_t now);

@@ -141,13 +141,13 @@ static inline void prefetch_group(const Table *const *tables, size_t step, const
 	}
 }
 
-void table_find_many(const Table *table, const Key *keys, const uint32_t *rows, size_t count,
-                     void **payloads)
+void tables_find_many(const Table *const *tables, const Key *keys, const uint32_t *rows,
+                      size_t count, void **payloads)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (i % PREFETCH_GROUP == 0)
-			prefetch_group(&table, 0, keys, rows + i, LESSER(count - i, PREFETCH_GROUP));
-		payloads[i] = table_find(table, keys[rows[i]]);
+			prefetch_group(tables + i, 1, keys, rows + i, LESSER(count - i, PREFETCH_GROUP));
+		payloads[i] = table_find(tables[i], keys[rows[i]]);
 	}
 }
 

@@ -45,12 +45,12 @@ void *table_find(const Table *table, Key key);
 void *table_upsert(Table *table, Key key) NEVER_NULL;
 
 /* The same for keys[rows[i]], into payloads[i], with the cache misses overlapped. */
-void table_find_many(const Table *table, const Key *keys, const uint32_t *rows, size_t count,
-                     void **payloads);
 void table_upsert_many(Table *table, const Key *keys, const uint32_t *rows, size_t count,
                        void **payloads);
 
-/* The same, each key into a table of its own. */
+/* The same, each key with a table of its own. */
+void tables_find_many(const Table *const *tables, const Key *keys, const uint32_t *rows,
+                      size_t count, void **payloads);
 void tables_upsert_many(Table *const *tables, const Key *keys, const uint32_t *rows, size_t count,
                         void **payloads);
 

@@ -53,8 +53,7 @@ static inline const Moment *timeline_first(const Timeline *timeline, TimelineCur
 /* At the first moment it stays, and returns NULL. */
 const Moment *timeline_previous(TimelineCursor *cursor);
 
-/* Unless it is inlined first, gcc finds that it has no effect and drops the call. */
-__attribute__((always_inline)) static inline void timeline_prefetch(const Timeline *timeline)
+static inline void timeline_prefetch(const Timeline *timeline)
 {
 	if (!timeline->root)
 		return;
