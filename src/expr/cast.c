@@ -10,6 +10,7 @@
 #include "expr/exact.h"
 #include "expr/function.h"
 #include "expr/interval.h"
+#include "expr/sql_time.h"
 
 typedef struct Target {
 	const char *name;
@@ -189,9 +190,13 @@ Value cast_to_time(Call *call, Parameter parameter, Value value)
 			return value_null();
 		value = value_time(result.integer);
 	}
-	if (value.type == VALUE_STRING && !is_undeclared(call) && value.size != 4 &&
-	    number_read(value, &result) == READ_OK)
-		return value_null();
+	if (value.type == VALUE_STRING && !is_undeclared(call)) {
+		result = (Value){.type = parameter == AS_DATE ? VALUE_DATE : VALUE_TIME};
+		bool valid = parameter == AS_DATE
+		                 ? sql_date_parse(value_bytes(value), &result.integer)
+		                 : sql_time_parse(call, value_bytes(value), &result.integer);
+		return valid ? result : value_null();
+	}
 	call_convert(call, parameter, value, &result);
 	return result;
 }

@@ -5,7 +5,6 @@
 #include "expr/exact.h"
 #include "expr/function.h"
 #include "expr/interval.h"
-#include "expr/sql_time.h"
 
 typedef enum Part {
 	PART_YEAR,

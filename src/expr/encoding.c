@@ -6,8 +6,8 @@
 #include <sys/types.h>
 #include <zlib.h>
 
+#include "data/scan.h"
 #include "expr/function.h"
-#include "expr/sql_time.h"
 
 enum {
 	BASE64_LINE = 57 /* bytes, which make the 76 characters of a MIME line */

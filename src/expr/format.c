@@ -2,10 +2,10 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "data/scan.h"
 #include "expr/characters.h"
 #include "expr/exact.h"
 #include "expr/function.h"
-#include "expr/sql_time.h"
 
 enum {
 	MOST_DECIMALS = 340

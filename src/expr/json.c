@@ -3,9 +3,9 @@
 
 #include "data/calendar.h"
 #include "data/json.h"
+#include "data/scan.h"
 #include "expr/function.h"
 #include "expr/nested.h"
-#include "expr/sql_time.h"
 
 static Value parse(Call *call, Value value)
 {

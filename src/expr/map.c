@@ -117,6 +117,21 @@ static Value map_from_arrays(Call *call, const Value *args)
 	return record_make(call, pairs, args[0].size);
 }
 
+static Value map_from_entries(Call *call, const Value *args)
+{
+	Elements pairs = {0};
+	for (size_t i = 0; i < args[0].size; i++) {
+		Value entry = json_open(args[0].items[i], call->arena);
+		if (entry.type != VALUE_RECORD || entry.size != 2)
+			return value_is_null(entry)
+			           ? entry
+			           : call_refuse(call, "an entry is a struct of a key and a value");
+		elements_add(call, &pairs, entry.items[1]);
+		elements_add(call, &pairs, entry.items[3]);
+	}
+	return record_make(call, pairs.items, pairs.count / 2);
+}
+
 static Value map_concat(Call *call, const Value *args)
 {
 	Value *pairs = NULL;
@@ -164,6 +179,7 @@ const Function map_functions[] = {
 	{"named_struct map", "[value...]", TYPE_ANY, make_record, .prepare = prepare_record,
      .takes_nulls = true},
 	{"map_from_arrays", "array, array", TYPE_ANY, .apply = map_from_arrays},
+	{"map_from_entries", "array", TYPE_ANY, .apply = map_from_entries},
 	{"map_concat", "map...", TYPE_ANY, .apply = map_concat},
 	{"map_keys", "map", TYPE_ARRAY, map_side, .variant = 0},
 	{"map_values", "map", TYPE_ARRAY, map_side, .variant = 1},

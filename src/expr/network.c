@@ -2,9 +2,9 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 
+#include "data/scan.h"
 #include "data/units.h"
 #include "expr/function.h"
-#include "expr/sql_time.h"
 
 typedef enum UrlPart {
 	URL_PROTOCOL,

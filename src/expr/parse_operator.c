@@ -108,12 +108,28 @@ static const BinaryOperator *find_operator(const Token *token)
 	return NULL;
 }
 
+/* What is wrong with a comparison that follows another, as in 1 < x < 5 and a = 1 || b = 2. */
+static const char *chain_complaint(const Expr *earlier, const BinaryOperator *next)
+{
+	const Expr *middle = earlier->args[1];
+	const char *joint = middle->kind == EXPR_CALL ? middle->name : "";
+	if (strcmp(joint, "concat") == 0 || strcmp(joint, "|") == 0 || strcmp(joint, "&") == 0)
+		return "conditions are joined by 'and' and 'or', not by &, | or ||";
+	bool orders = strchr("<>", *next->name) && strcmp(next->name, "<=>") != 0;
+	return orders ? "comparisons do not chain; write 'x between a and b'" : NULL;
+}
+
 static const Expr *parse_binary(Parser *parser, int loosest)
 {
 	const Token *first = parser->token;
 	const Expr *left = parse_prefixed(parser);
 	const BinaryOperator *found;
+	bool compared = false;
 	while (left && (found = find_operator(parser->token)) && found->precedence >= loosest) {
+		const char *complaint = compared ? chain_complaint(left, found) : NULL;
+		if (complaint)
+			return parser_fail(parser, parser->token, "%s", complaint);
+		compared = found->precedence == 1;
 		ExprList operands = {0};
 		parser_push(parser, &operands, left);
 		do {

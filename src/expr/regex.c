@@ -1,9 +1,9 @@
 /* Regular expressions. Matches follow one another as Java's do: an empty one moves on a character.
  */
+#include "data/scan.h"
 #include "expr/characters.h"
 #include "expr/function.h"
 #include "expr/nested.h"
-#include "expr/sql_time.h"
 
 typedef struct Search {
 	Call *call;

@@ -1,26 +1,5 @@
 #include "expr/sql_time.h"
 
-bool take_byte(Text *text, char byte)
-{
-	if (text->size == 0 || text->bytes[0] != byte)
-		return false;
-	*text = text_after(*text, 1);
-	return true;
-}
-
-bool take_digits(Text *text, size_t fewest, size_t most, int *number)
-{
-	size_t size = 0;
-	int sum = 0;
-	while (size < LESSER(most, 9) && size < text->size && is_digit(text->bytes[size]))
-		sum = sum * 10 + (text->bytes[size++] - '0');
-	if (size < fewest)
-		return false;
-	*text = text_after(*text, size);
-	*number = sum;
-	return true;
-}
-
 int64_t take_sql_fraction(Text *text, size_t most)
 {
 	int64_t micros = 0, unit = SECOND;

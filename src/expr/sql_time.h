@@ -3,6 +3,7 @@
 #define WEIR_EXPR_SQL_TIME_H
 
 #include "data/calendar.h"
+#include "data/scan.h"
 #include "expr/call.h"
 
 /* 2026, 2026-1, 2026-1-2, 2026-1-2 3:4:5.6, and a zone after the seconds. */
@@ -13,10 +14,6 @@ bool sql_date_parse(Text text, int64_t *days);
 
 /* 2026-01-02 03:04:05.6 */
 void sql_time_spell(Buffer *out, int64_t wall);
-
-/* For readers of times. Each takes from the front of the text, if it succeeds. */
-bool take_byte(Text *text, char byte);
-bool take_digits(Text *text, size_t fewest, size_t most, int *number);
 
 /* Up to `most` digits after a point, as microseconds. */
 int64_t take_sql_fraction(Text *text, size_t most);

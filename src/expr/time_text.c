@@ -56,7 +56,7 @@ static Value to_date(Call *call, const Value *args)
 	return cast_to_time(call, AS_DATE, call->count == 1 ? args[0] : to_timestamp(call, args));
 }
 
-/* Without a pattern, Spark reads a string by yyyy-MM-dd HH:mm:ss alone; weir takes any form. */
+/* Without a pattern, Spark reads a string by yyyy-MM-dd HH:mm:ss alone; here, as a cast does. */
 static Value unix_timestamp(Call *call, const Value *args)
 {
 	Value time = call->count ? to_timestamp(call, args) : value_time(call->evaluator->now);
@@ -104,7 +104,7 @@ static Value make_date(Call *call, const Value *args)
 
 static bool zone_of(Call *call, const Value *args, size_t index, const Zone **zone)
 {
-	if (call_zone(call, value_bytes(args[index]), zone))
+	if (call_zone(call, call_spell(call, args[index]), zone))
 		return true;
 	call_reject(call, call->expr->args[index], args[index], "is not a time zone");
 	return false;
@@ -148,6 +148,20 @@ static Value shift_zone(Call *call, const Value *args)
 	                                                      : zone_from_wall)(zone, args[0].integer));
 }
 
+/* convert_timezone([from, ]to, time), where the time is what a clock shows in `from`. */
+static Value convert_timezone(Call *call, const Value *args)
+{
+	const Zone *zone = call->zone;
+	size_t last = call->count - 1;
+	Value time = call_read(call, last, AS_TIME, args[last]);
+	if (value_is_null(time) || (last == 2 && !zone_of(call, args, 0, &zone)))
+		return value_null();
+	int64_t instant = zone_from_wall(zone, zone_to_wall(call->zone, time.integer));
+	if (!zone_of(call, args, last - 1, &zone))
+		return value_null();
+	return call_time(call, zone_from_wall(call->zone, zone_to_wall(zone, instant)));
+}
+
 static bool prepare_zone(Scope *scope, Expr *call, Error *error)
 {
 	Text name;
@@ -165,7 +179,7 @@ static Value current_timezone(Call *call, const Value *args)
 }
 
 const Function time_text_functions[] = {
-	{"date_format", "time, text", TYPE_STRING, date_format_by, .prepare = prepare_picture},
+	{"date_format to_char", "time, text", TYPE_STRING, date_format_by, .prepare = prepare_picture},
 	{"to_timestamp try_to_timestamp", "value[, text]", TYPE_TIMESTAMP, to_timestamp,
      .prepare = prepare_picture, .uses = USES_CONVERSION},
 	{"to_date try_to_date", "value[, text]", TYPE_DATE, to_date, .prepare = prepare_picture,
@@ -193,6 +207,8 @@ const Function time_text_functions[] = {
      .variant = true},
 	{"to_utc_timestamp", "time, text", TYPE_TIMESTAMP, shift_zone, .prepare = prepare_zone,
      .variant = false},
+	{"convert_timezone", "text, value[, value]", TYPE_TIMESTAMP, convert_timezone,
+     .uses = USES_TIME},
 	{"current_timezone", "", TYPE_STRING, .apply = current_timezone},
 	{0},
 };
