@@ -39,7 +39,7 @@ finish() {
 	holds "$(cat err)" ':7: late by'
 	finish
 	same "$(cat out)" m,count 0,3 1,3
-	holds "$(cat err)" '1 late row dropped; --watermark 10s1ms would have kept it'
+	holds "$(cat err)" '1 late row dropped; --watermark 10.001s would have kept it'
 }
 
 @test "update writes the groups that got a row, and nothing when they close" {

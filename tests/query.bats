@@ -50,7 +50,7 @@ load helpers
 @test "rows come by window, then key: null, numbers by value, then text" {
 	printf 'ts,k\n61,b\n1,b\n2,10\n3,9\n4,\n5,007\n6,7\n' >in.csv
 	run -0 weir in.csv --window 1m -g k -s 'minute(window_start) as m, k'
-	same "$output" m,k 0, 0,007 0,7 0,9 0,10 0,b 1,b
+	same "$output" m,k 0, 0,7 0,007 0,9 0,10 0,b 1,b
 }
 
 @test "first and last follow arrival in a sliding window" {
