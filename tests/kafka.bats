@@ -10,6 +10,7 @@ load sources
 cluster() {
 	mkfifo orders answers
 	"$TOOLS/mock-kafka" "$@" <orders >answers 3>&- &
+	disown # it ends when the test closes its input
 	exec 7>orders 8<answers
 	read -r BROKER <&8
 }
@@ -172,4 +173,23 @@ consume() {
 	weir "${job[@]}"
 	same "$(sqlite3 out.db 'select count(*), min(n), max(n), sum(ids) from counts')" \
 		'100|100|100|50005000'
+}
+
+# LeakSanitizer cannot run under strace.
+sweep() {
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 "$ROOT/tests/tools/sweep" "$@"
+}
+
+@test "the source survives a kill or a failure at each step of a commit" {
+	cluster a:2
+	rows 1 20 | produce a 0
+	rows 21 30 | produce a 1
+	sweep --calls 'rename|fsync' -- "kafka://$BROKER/a" --batch-rows 10 -g 'id % 3 as key' \
+		-a 'count(*), sum(id)' -m update --to out.csv
+}
+
+@test "the sink loses no row to a kill or a failure at any commit" {
+	cluster
+	sweep --calls rename --read "kcat -C -b $BROKER -t {} -e -q -X fetch.wait.max.ms=10 | sort" -- \
+		../left --to "kafka://$BROKER/{}"
 }

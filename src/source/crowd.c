@@ -84,6 +84,7 @@ void crowd_sweep(Crowd *crowd)
 	crowd->round_count = waiting;
 	crowd->turn = 0;
 	for (size_t i = crowd->count; i-- > 0;) {
+		feed_catch_up(crowd->feeds[i]);
 		if (feed_is_spent(crowd->feeds[i])) {
 			feed_destroy(crowd->feeds[i]);
 			crowd->feeds[i] = crowd->feeds[--crowd->count];

@@ -156,6 +156,11 @@ static bool gather_head(Feed *feed, Error *error)
 	return true;
 }
 
+void feed_catch_up(Feed *feed)
+{
+	feed->consumed = feed->stream.consumed;
+}
+
 bool feed_meet(Feed *feed, Error *error)
 {
 	if (feed->is_met || feed->is_finished)
@@ -214,6 +219,9 @@ Take feed_take(Feed *feed, Chunk *chunk, int64_t patience, Error *error)
 	feed->is_finished = chunk->ends_stream = is_drained(feed);
 	if (!bytes->size && !feed->is_finished)
 		return TAKE_WAIT;
+	/* With no record left to end, an empty chunk would only cause an empty batch. */
+	if (!bytes->size && feed->consumed == feed->offset)
+		return TAKE_ENDED;
 	/* Behind a full chunk, the rest of its last line has most likely arrived. */
 	size_t lines = bytes->size >= CHUNK_SIZE ? whole_lines_size(buffer_text(bytes)) : 0;
 	if (lines && !feed->is_finished) {

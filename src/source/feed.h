@@ -17,11 +17,12 @@ typedef struct Feed {
 	FeedReader *read;
 	Compression compression; /* set it to COMPRESSION_NONE to take the bytes as they are */
 	Decoder *decoder;
-	Buffer held;      /* read, and not yet taken */
-	uint64_t offset;  /* of the first of those */
-	int64_t meet_at;  /* when a silent head is shown as it is; TIME_MAX if it was, or is empty */
-	int64_t began_at; /* when the first byte came */
-	size_t head_size; /* how much to gather before the next meeting */
+	Buffer held;       /* read, and not yet taken */
+	uint64_t offset;   /* of the first of those */
+	uint64_t consumed; /* the stream's at the last refresh, since workers move it meanwhile */
+	int64_t meet_at;   /* when a silent head is shown as it is; TIME_MAX if it was, or is empty */
+	int64_t began_at;  /* when the first byte came */
+	size_t head_size;  /* how much to gather before the next meeting */
 	bool is_met;
 	bool is_inside_line;
 	bool is_stopping;
@@ -36,10 +37,13 @@ typedef struct Feed {
 Feed *feed_create(int descriptor, const char *name, const SourceOptions *options);
 void feed_destroy(Feed *feed);
 
+/* For a refresh: notes how much the engine has done with. */
+void feed_catch_up(Feed *feed);
+
 /* Gathers what has arrived of the head, and meets the stream when that is enough. */
 bool feed_meet(Feed *feed, Error *error);
 
-/* TAKE_CHUNK, TAKE_WAIT or TAKE_FAILED; then, after the chunk that ends the stream, TAKE_ENDED. */
+/* TAKE_CHUNK, TAKE_WAIT or TAKE_FAILED; then, once all is taken, TAKE_ENDED. */
 Take feed_take(Feed *feed, Chunk *chunk, int64_t patience, Error *error);
 
 /* It ends after what has already arrived. */

@@ -129,6 +129,9 @@ static void close_files(Source *source)
 {
 	Files *files = (Files *)source;
 	files_warn_of_waiting(files);
+	if (files->disturbed && files->options->drain)
+		log_warning(files->options->log,
+		            "a file was rotated during this run, so the rest is left for the next");
 	/* Whoever shares standard input goes on from where a filter leaves it. */
 	if (!files->search.pattern_count && files->current)
 		lseek(STDIN_FILENO, (off_t)files->listing.files[0].size, SEEK_SET);

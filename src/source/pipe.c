@@ -16,6 +16,7 @@ typedef struct Pipe {
 static bool refresh(Source *source, Error *error)
 {
 	Pipe *pipe = (Pipe *)source;
+	feed_catch_up(pipe->feed);
 	return feed_meet(pipe->feed, error) && feed_report(pipe->feed, source, error);
 }
 

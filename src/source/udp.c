@@ -69,6 +69,7 @@ static bool refresh(Source *source, Error *error)
 	Udp *udp = (Udp *)source;
 	if (!udp->drops_reported)
 		report_drops(udp);
+	feed_catch_up(udp->feed);
 	return feed_meet(udp->feed, error) && feed_report(udp->feed, source, error);
 }
 
