@@ -115,7 +115,10 @@ sales() {
 @test "any number of threads writes the same bytes" {
 	seq 200000 | sed 's/.*/{"n":&,"k&":null,"s":"a,&"}/; s/"k[0-9]*\([0-9]\)"/"k\1"/' >in.json
 	for format in csv json; do
-		cmp <(weir in.json -o "$format" -j 1) <(weir in.json -o "$format" -j 4)
+		weir in.json -o "$format" -j 1 >one
+		weir in.json -o "$format" -j 4 >four
+		cmp one four
+		(($(wc -l <one) >= 200000))
 	done
 }
 

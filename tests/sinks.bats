@@ -69,6 +69,8 @@ for row in sqlite3.connect("out.db", isolation_level=None).execute(sys.argv[1]):
 	mv out.csv out.csv.1
 	add b,2
 	eventually grep -qs b,2 out.csv
+	kill $!
+	wait $!
 	same "$(cat out.csv.1 out.csv)" k,n a,1 k,n b,2
 }
 
@@ -107,8 +109,9 @@ for row in sqlite3.connect("out.db", isolation_level=None).execute(sys.argv[1]):
 	same "$(cat out)" before k,n a,1
 	mkfifo fifo
 	"$WEIR" in.csv --to fifo 3>&- &
-	same "$(cat fifo)" k,n a,1
+	cat fifo >out
 	wait $!
+	same "$(cat out)" k,n a,1
 }
 
 @test "output flags that cannot work say what to type" {
