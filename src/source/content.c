@@ -159,6 +159,8 @@ static bool skip_nuls(Content *content, Buffer *scratch, Error *error)
 			off_t data = lseek(content->descriptor, (off_t)content->origin, SEEK_DATA);
 			if (data >= 0)
 				content->origin = LESSER((uint64_t)data, content->end);
+			else if (errno == ENXIO) /* the hole goes on to the end */
+				content->origin = content->end;
 		}
 	}
 }
