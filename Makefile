@@ -80,7 +80,7 @@ $(BUILD)/%.o: %.c | .build/headers-found
 APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 deps:
 	$(APT) update
-	$(APT) install -y --no-install-recommends $(BUILD_PACKAGES) $(TEST_PACKAGES) \
+	$(APT) install -y --no-install-recommends --no-upgrade $(BUILD_PACKAGES) $(TEST_PACKAGES) \
 		$$(apt-cache --names-only search '^libclang-rt-dev$$' | cut -d' ' -f1)
 
 demo: bin/weir

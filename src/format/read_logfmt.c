@@ -89,7 +89,7 @@ static Value pair_value(Reader *reader, PairKind kind, const Pair *pair)
 static void parse_logfmt(Reader *reader, Text record)
 {
 	Text rest = without_byte_order_mark(record);
-	Pair pair;
+	Pair pair = {0};
 	PairKind kind;
 	bool has_pair = false;
 	open_row_begin(reader);
