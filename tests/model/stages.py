@@ -279,6 +279,7 @@ class Join(Pairing):
     def __init__(self, how, has_residual, low, high, right_delay):
         super().__init__(how, has_residual)
         self.low, self.high = low, high
+        self.uses_time = low or high or how == "asof" or right_delay is not None
         self.held, self.matched = {"left": {}, "right": {}}, set()
         for bound, sign in (low, ">"), (high, "<"):
             if bound:
@@ -302,7 +303,7 @@ class Join(Pairing):
         return rows
 
     def others(self, side, row):
-        return sorted(self.held[side].get(row["k"], []), key=lambda other: other["ts"])
+        return sorted(self.held[side].get(row["k"], []), key=lambda other: other["ts"] if self.uses_time else 0)
 
     def match(self, pairs):
         written = []
