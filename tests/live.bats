@@ -151,3 +151,27 @@ finish() {
 	eventually grep -q '"a":1' out
 	finish
 }
+
+@test "a stray quote does not hold back the lines after it" {
+	start -s key
+	printf '1,"a\n2,b\n3,c\n' >&8
+	eventually grep -qx c out
+	finish
+	same "$(cat out)" key b c
+	holds "$(cat err)" 'stdin:2: '
+}
+
+@test "the last --multiline record is written once the pipe is quiet" {
+	mkfifo pipe
+	"$WEIR" --multiline '^E' --regex '^E(?<code>\d+)' <pipe >out 3>&- &
+	pid=$!
+	exec 8>pipe
+	printf 'E1\n  at main\n' >&8
+	eventually grep -qx 1 out
+	finish
+}
+
+@test "a pipe that starts with an endless line of JSON goes on" {
+	run -0 --separate-stderr weir -i json --max-record 1K -s a -o csv < <(printf '{"b":"%0200000d"}\n{"a":1}\n' 0)
+	same "$output" a 1
+}

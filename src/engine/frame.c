@@ -7,6 +7,8 @@
 #include "data/units.h"
 #include "engine/run.h"
 
+#define LONGEST_STALL SECOND
+
 static void forget_rows(Reader *reader, Task *task)
 {
 	reader_clear(reader);
@@ -46,19 +48,39 @@ static size_t decode(const Input *input, Task *task, Text text, uint64_t limit, 
 	}
 }
 
-static void set_backlogged(Input *input, Stream *stream, bool backlogged)
+static void set_listed(StreamList *list, Stream *stream, bool listed)
 {
 	size_t at = 0;
-	while (at < input->backlog_count && input->backlog[at] != stream)
+	while (at < list->count && list->items[at] != stream)
 		at++;
-	if (backlogged && at == input->backlog_count) {
-		RESERVE(input->backlog, input->backlog_capacity, at + 1);
-		input->backlog[input->backlog_count++] = stream;
-	} else if (!backlogged && at < input->backlog_count) {
-		input->backlog_count--;
-		memmove(&input->backlog[at], &input->backlog[at + 1],
-		        (input->backlog_count - at) * sizeof *input->backlog);
+	if (listed && at == list->count) {
+		RESERVE(list->items, list->capacity, at + 1);
+		list->items[list->count++] = stream;
+	} else if (!listed && at < list->count) {
+		list->count--;
+		memmove(&list->items[at], &list->items[at + 1], (list->count - at) * sizeof *list->items);
 	}
+}
+
+/*
+ * On a live stream, whole lines may wait on something that never comes: the start of the next
+ * --multiline record, or the partner of a stray quote. One line is left to wait for its quote.
+ */
+static void watch_for_stall(Input *input, Stream *stream, bool moved)
+{
+	const Dialect *dialect = stream->dialect;
+	bool is_multiline = input->query->read.multiline;
+	bool has_quotes = dialect->format == INPUT_CSV || dialect->format == INPUT_TSV;
+	Text held = stream_pending(stream);
+	bool stalls = !stream->modified && input->quota.rows &&
+	              !query_ignores_timing(input->run->query) && held.size &&
+	              held.bytes[held.size - 1] == '\n' &&
+	              (is_multiline || (has_quotes && memchr(held.bytes, '\n', held.size - 1)));
+	if (!stalls)
+		stream->flush_at = 0;
+	else if (is_multiline || moved || !stream->flush_at)
+		stream->flush_at = clock_steady() + LONGEST_STALL;
+	set_listed(&input->stalled, stream, stalls);
 }
 
 static void set_pending(Stream *stream, Text text)
@@ -130,7 +152,8 @@ static void settle(Input *input, Task *task, size_t guessed, bool guess_skips)
 	}
 	stream_consume(stream, used, rows->lines);
 	input->quota.rows -= rows->count;
-	set_backlogged(input, stream, input->quota.rows == 0 && stream_pending(stream).size > 0);
+	set_listed(&input->backlog, stream, input->quota.rows == 0 && stream_pending(stream).size > 0);
+	watch_for_stall(input, stream, used.size > 0);
 }
 
 static void decode_messages(const Hand *hand, Task *task)

@@ -52,8 +52,14 @@ static Meeting meet(void *context, Stream *stream, Text head, bool whole, size_t
 	case DETECTION_DONE:
 		break;
 	}
-	if (!input->plan)
+	bool is_live = !stream->modified;
+	if (!input->plan) {
+		/* Junk at the start of a pipe must not decide which fields the query is planned by. */
+		if (is_live && dialect->open && !dialect->name_count && !whole && head.size < HEAD_SIZE)
+			return MEETING_NEEDS_MORE;
 		learn_dialect(input, dialect);
+		input->has_spoken |= is_live;
+	}
 	stream->dialect = dialect;
 	return MEETING_DONE;
 }
@@ -109,7 +115,7 @@ void input_close_sources(Input *input)
 		sources_close(&input->sources);
 	free(input->taps);
 	input->taps = NULL;
-	input->sources.count = input->backlog_count = 0;
+	input->sources.count = input->backlog.count = 0;
 }
 
 void input_attach(Input *input, const InputPlan *plan, Operator *target)
@@ -138,7 +144,8 @@ void input_close(Input *input)
 	}
 	if (input->dialects)
 		dialects_destroy(input->dialects);
-	free(input->backlog);
+	free(input->backlog.items);
+	free(input->stalled.items);
 	arena_free(&input->arena);
 }
 
@@ -163,7 +170,7 @@ bool input_is_live(const Input *input)
 
 bool input_look(Input *input, Error *error)
 {
-	for (size_t i = 0; i < input->sources.count && input->backlog_count == 0; i++) {
+	for (size_t i = 0; i < input->sources.count && input->backlog.count == 0; i++) {
 		Tap *tap = &input->taps[i];
 		if (tap->flow == FLOW_ENDED || (tap->flow != FLOW_CAUGHT_UP && !is_live(tap)))
 			continue;
@@ -185,7 +192,7 @@ void input_stop(Input *input)
 			tap->flow = FLOW_ENDED;
 	}
 	if (!was_live)
-		input->backlog_count = 0;
+		input->backlog.count = 0;
 }
 
 void input_check_header(Input *input, const Stream *stream)

@@ -48,6 +48,11 @@ typedef struct InputTimes {
 	int64_t last_yearless;     /* under --year, the latest row's time; 0 before any */
 } InputTimes;
 
+typedef struct StreamList {
+	Stream **items;
+	size_t count, capacity;
+} StreamList;
+
 typedef struct Input {
 	Run *run;
 	const InputQuery *query;
@@ -55,6 +60,7 @@ typedef struct Input {
 	Arena arena;
 	Dialects *dialects;
 	Fields fields;
+	bool has_spoken; /* a pipe or socket has been met, even if it showed no fields */
 	SourceOptions options;
 	SourceList sources;
 	Tap *taps;
@@ -73,8 +79,8 @@ typedef struct Input {
 	pthread_mutex_t lock; /* over the taps, the quota's files and bytes, and `taken` */
 	Ticket taken;         /* the next chunk's */
 	Gate framing, dating;
-	Stream **backlog; /* streams whose pending records a limit held back */
-	size_t backlog_count, backlog_capacity;
+	StreamList backlog; /* those whose pending records a limit held back */
+	StreamList stalled; /* those with a time to be flushed at */
 	const Dialect *last_dialect;
 	uint64_t rows; /* in this batch */
 } Input;

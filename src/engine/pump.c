@@ -127,14 +127,29 @@ static bool begin(Input *input, Error *error)
 	return true;
 }
 
-static bool carry_backlog(Input *input, Error *error)
+/* A stream whose pending bytes can be decoded with no more input, or NULL. */
+static Stream *next_pending(Input *input)
+{
+	if (input->backlog.count)
+		return input->backlog.items[0];
+	for (size_t i = 0; i < input->stalled.count; i++) {
+		Stream *stream = input->stalled.items[i];
+		if (stream->flush_at <= clock_steady()) {
+			stream->ended = true;
+			return stream;
+		}
+	}
+	return NULL;
+}
+
+static bool carry_pending(Input *input, Error *error)
 {
 	Chunk *chunk = &input->hands[0].chunk;
-	while (input->backlog_count && input->quota.rows && !input->run->failed &&
-	       !input->run->halted) {
+	Stream *stream;
+	while (input->quota.rows && !input->run->failed && !input->run->halted &&
+	       (stream = next_pending(input))) {
 		if (!begin(input, error))
 			return false;
-		Stream *stream = input->backlog[0];
 		chunk_clear(chunk);
 		chunk->stream = stream;
 		chunk->offset = stream->consumed + stream_pending(stream).size;
@@ -183,7 +198,7 @@ static Flow sum_up_flow(const Input *input)
 {
 	if (is_exhausted(input) || input->run->halted)
 		return FLOW_ENDED;
-	Flow flow = input->backlog_count ? FLOW_CUT : FLOW_ENDED;
+	Flow flow = input->backlog.count ? FLOW_CUT : FLOW_ENDED;
 	for (size_t i = 0; i < input->sources.count; i++) {
 		const Tap *tap = &input->taps[i];
 		bool is_cut = tap->flow <= FLOW_WAITING ? is_spent(&input->quota) : tap->has_more;
@@ -195,7 +210,7 @@ static Flow sum_up_flow(const Input *input)
 bool input_pump(Input *input, Error *error)
 {
 	Run *run = input->run;
-	bool pumped = carry_backlog(input, error) && carry_chunks(input, error);
+	bool pumped = carry_pending(input, error) && carry_chunks(input, error);
 	run->reading = NULL;
 	input->flow = sum_up_flow(input);
 	if (pumped && run->failed)

@@ -7,11 +7,6 @@
 #define CHUNK_PATIENCE MILLISECOND
 #define LOG_BATCH_BYTES (UINT64_C(256) << 20)
 
-static bool ignores_timing(const Query *query)
-{
-	return query->trigger == TRIGGER_ONCE || query->trigger == TRIGGER_AVAILABLE_NOW;
-}
-
 static void set_quota(Input *input)
 {
 	const Query *query = input->run->query;
@@ -42,7 +37,7 @@ static bool look(Input *input, Error *error)
 /* Pipes and sockets learn of new connections, and of their own deadlines, only by looking. */
 static bool look_at_live(Input *input, Error *error)
 {
-	for (size_t i = 0; i < input->sources.count && input->backlog_count == 0; i++) {
+	for (size_t i = 0; i < input->sources.count && input->backlog.count == 0; i++) {
 		Tap *tap = &input->taps[i];
 		if (!tap->source->methods->stop || tap->flow == FLOW_ENDED)
 			continue;
@@ -112,14 +107,14 @@ static bool read_available(Run *run, Error *error)
 	int64_t deadline = clock_steady() + longest;
 	for (bool again = false;; again = true) {
 		/* Even with no deadline, live inputs take turns. */
-		if (ignores_timing(query))
+		if (query_ignores_timing(query))
 			deadline = clock_steady() + SILENCE;
 		Pass pass;
 		if (!read_inputs(run, again, deadline, &pass, error))
 			return false;
 		if (pass.flow > FLOW_WAITING || signals_stopping())
 			return true;
-		if (ignores_timing(query) || pass.owed) {
+		if (query_ignores_timing(query) || pass.owed) {
 			if (pass.flow == FLOW_WAITING)
 				run_wait(run, WAIT_FOR_MORE, TIME_MAX);
 			continue;

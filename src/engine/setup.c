@@ -65,7 +65,7 @@ bool run_open_inputs(Run *run, const Plan *outline, bool only_files, Error *erro
 /* Whether an input that has shown no fields may yet do so in this run. */
 static bool may_speak(const Input *input)
 {
-	for (size_t i = 0; i < input->sources.count; i++) {
+	for (size_t i = 0; i < input->sources.count && !input->has_spoken; i++) {
 		const Source *source = input->sources.items[i];
 		if (!source->ended && (source->methods->stop || input->options.follow))
 			return true;

@@ -58,6 +58,8 @@ static void watch_input(Watch *watch, const Input *input, WaitFor what)
 	if (what == WAIT_FOR_TIME || (what == WAIT_FOR_FIRST && input->fields.known) ||
 	    (what == WAIT_FOR_MORE && input->flow != FLOW_WAITING))
 		return;
+	for (size_t i = 0; i < input->stalled.count; i++)
+		watch->look_at = LESSER(watch->look_at, input->stalled.items[i]->flush_at);
 	for (size_t i = 0; i < input->sources.count; i++) {
 		const Tap *tap = &input->taps[i];
 		if (tap->flow == FLOW_ENDED || (what == WAIT_FOR_MORE && tap->flow != FLOW_WAITING))

@@ -90,7 +90,7 @@ static bool add_inputs(Plan *plan, Error *error)
 		    !add_input(plan, &step->input, step->kind == STEP_LOOKUP, error))
 			return false;
 
-	bool stops = query->trigger == TRIGGER_ONCE || query->trigger == TRIGGER_AVAILABLE_NOW;
+	bool stops = query_ignores_timing(query);
 	plan->endless = query->follow || (query->checkpoint && !query->drain);
 	for (size_t i = 0; i < plan->input_count; i++)
 		plan->endless |= plan->inputs[i].traits.is_endless && !stops;
@@ -199,10 +199,7 @@ static Plan *create(const Query *query, const Fields *fields, bool live, Error *
 
 static bool has_live_input(const Plan *plan)
 {
-	const Query *query = plan->query;
-	if (query->trigger == TRIGGER_ONCE || query->trigger == TRIGGER_AVAILABLE_NOW)
-		return false;
-	return plan->endless || plan->inputs[0].traits.is_live;
+	return !query_ignores_timing(plan->query) && (plan->endless || plan->inputs[0].traits.is_live);
 }
 
 Plan *plan_create(const Query *query, const Fields *fields, Error *error)

@@ -125,4 +125,10 @@ typedef struct Query {
 	unsigned threads;    /* 0 for every core */
 } Query;
 
+/* Whether the trigger takes all the input there is, however slowly it comes, and then exits. */
+static inline bool query_ignores_timing(const Query *query)
+{
+	return query->trigger == TRIGGER_ONCE || query->trigger == TRIGGER_AVAILABLE_NOW;
+}
+
 #endif

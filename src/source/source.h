@@ -31,6 +31,7 @@ typedef struct Stream {
 	size_t pending_from; /* ...from this index on */
 	bool ended;          /* nothing will follow them */
 	bool skipping;       /* inside a line that is too long; a saved position keeps this */
+	int64_t flush_at;    /* the steady time at which they are decoded as they are; 0 for never */
 	int64_t last_time;   /* of the latest row whose year was inferred; 0 if none */
 } Stream;
 

@@ -30,9 +30,6 @@ Meeting stream_meet(Stream *stream, const SourceOptions *options, Text head, Hea
 	*preamble = 0;
 	Meeting meeting =
 		options->meet(options->context, stream, head, state == HEAD_WHOLE, preamble, error);
-	Text lines = {head.bytes, whole_lines_size(head)};
-	if (meeting == MEETING_NEEDS_MORE && state == HEAD_PAUSED && text_trim(lines).size)
-		meeting = options->meet(options->context, stream, lines, true, preamble, error);
 	if (meeting == MEETING_DONE)
 		stream->lines = text_count((Text){head.bytes, *preamble}, '\n');
 	return meeting;
