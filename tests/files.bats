@@ -241,7 +241,7 @@ load sources
 }
 
 @test "rate:// counts from 0 at its rate, and goes on from its checkpoint" {
-	weir rate://100 --follow --limit 3 >rows.csv
+	weir rate://100 --limit 3 >rows.csv
 	same "$(weir rows.csv -s value)" value 0 1 2
 	same "$(weir rows.csv -a 'unix_millis(max(timestamp(timestamp))) - unix_millis(min(timestamp(timestamp))) as ms')" ms 20
 	local count=0

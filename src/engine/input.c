@@ -64,12 +64,13 @@ static Meeting meet(void *context, Stream *stream, Text head, bool whole, size_t
 	return MEETING_DONE;
 }
 
-bool input_open(Input *input, Error *error)
+bool input_open(Input *input, SourceTraits traits, Error *error)
 {
 	const Run *run = input->run;
 	const Query *query = run->query;
+	bool never_ends = traits.is_endless && !traits.is_live && !query_ignores_timing(query);
 	input->options = (SourceOptions){
-		.follow = query->follow && !input->is_table,
+		.follow = !input->is_table && (query->follow || never_ends),
 		.durable = run->checkpoint && !input->is_table,
 		.drain = query->drain,
 		.settle = query->settle,

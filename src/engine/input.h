@@ -86,7 +86,7 @@ typedef struct Input {
 } Input;
 
 /* input.c */
-bool input_open(Input *input, Error *error);
+bool input_open(Input *input, SourceTraits traits, Error *error);
 bool input_open_sources(Input *input, const json_t *positions, Error *error);
 void input_close_sources(Input *input);
 void input_attach(Input *input, const InputPlan *plan, Operator *target);

@@ -48,7 +48,9 @@ static bool take_from(Input *input, Tap *tap, Chunk *chunk)
 		tap->flow = FLOW_WAITING;
 		return false;
 	case TAKE_CAUGHT_UP:
-		tap->flow = input->options.follow || tap->has_more || is_live ? FLOW_CAUGHT_UP : FLOW_ENDED;
+		tap->flow = input->options.follow || tap->has_more || is_live || source->disturbed
+		                ? FLOW_CAUGHT_UP
+		                : FLOW_ENDED;
 		return false;
 	case TAKE_ENDED:
 		tap->flow = FLOW_ENDED;

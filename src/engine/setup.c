@@ -51,7 +51,7 @@ bool run_open_inputs(Run *run, const Plan *outline, bool only_files, Error *erro
 	for (size_t i = 0; i < run->input_count; i++) {
 		Input *input = &run->inputs[i];
 		SourceTraits traits = outline->inputs[i].traits;
-		if (!input_open(input, error))
+		if (!input_open(input, traits, error))
 			return false;
 		if (only_files && (traits.is_live || traits.is_endless || traits.has_messages))
 			continue;

@@ -26,17 +26,8 @@ Source *redirected_file_open(const SourceOptions *options);
 /* A NULL path is standard input. */
 Source *pipe_open(const char *path, const SourceOptions *options, Error *error);
 
-/*
- * Shows the engine a head. One that is `paused` may go on later but should not wait for that, so
- * its whole lines are offered as all there is. The lines of the preamble become the stream's.
- */
-typedef enum HeadState {
-	HEAD_GROWING,
-	HEAD_PAUSED,
-	HEAD_WHOLE,
-} HeadState;
-
-Meeting stream_meet(Stream *stream, const SourceOptions *options, Text head, HeadState state,
+/* Shows the engine a head. The lines of the preamble become the stream's. */
+Meeting stream_meet(Stream *stream, const SourceOptions *options, Text head, bool whole,
                     size_t *preamble, Error *error);
 void stream_free(Stream *stream);
 

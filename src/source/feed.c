@@ -172,20 +172,18 @@ bool feed_meet(Feed *feed, Error *error)
 		feed->is_finished = true;
 		return true;
 	}
-	HeadState state = is_drained(feed)               ? HEAD_WHOLE
-	                  : head.size >= feed->head_size ? HEAD_GROWING
-	                                                 : HEAD_PAUSED;
-	if (state == HEAD_PAUSED && clock_steady() < feed->meet_at)
+	bool whole = is_drained(feed), is_full = head.size >= feed->head_size;
+	if (!whole && !is_full && clock_steady() < feed->meet_at)
 		return true;
 	feed->meet_at = TIME_MAX;
 	if (!head.size || feed->compression == COMPRESSION_UNKNOWN)
 		return true;
 	size_t preamble;
-	Meeting meeting = stream_meet(&feed->stream, feed->options, head, state, &preamble, error);
+	Meeting meeting = stream_meet(&feed->stream, feed->options, head, whole, &preamble, error);
 	feed->is_met = meeting == MEETING_DONE;
 	if (feed->is_met)
 		buffer_drop_front(&feed->held, preamble);
-	else if (state == HEAD_GROWING)
+	else if (is_full)
 		feed->head_size = 2 * head.size;
 	return meeting != MEETING_FAILED;
 }

@@ -76,6 +76,7 @@ static bool excuse(Files *files, const Cursor *cursor)
 
 static Take run_out(Files *files)
 {
+	files->source.disturbed = files->disturbed;
 	if (files->disturbed)
 		files->source.look_at = clock_steady();
 	bool can_grow = files->search.pattern_count || !files->options->follow;
@@ -129,9 +130,6 @@ static void close_files(Source *source)
 {
 	Files *files = (Files *)source;
 	files_warn_of_waiting(files);
-	if (files->disturbed && files->options->drain)
-		log_warning(files->options->log,
-		            "a file was rotated during this run, so the rest is left for the next");
 	/* Whoever shares standard input goes on from where a filter leaves it. */
 	if (!files->search.pattern_count && files->current)
 		lseek(STDIN_FILENO, (off_t)files->listing.files[0].size, SEEK_SET);

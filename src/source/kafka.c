@@ -47,8 +47,8 @@ static bool peek(KafkaSource *self, Partition *partition, Error *error)
 		buffer_add_byte(&head, '\n');
 		size_t preamble;
 		bool is_blank = !text_trim(buffer_text(&head)).size;
-		bool ok = is_blank || stream_meet(&self->stream, self->options, buffer_text(&head),
-		                                  HEAD_WHOLE, &preamble, error) == MEETING_DONE;
+		bool ok = is_blank || stream_meet(&self->stream, self->options, buffer_text(&head), true,
+		                                  &preamble, error) == MEETING_DONE;
 		buffer_free(&head);
 		if (!is_blank)
 			return ok;

@@ -20,17 +20,15 @@ static Meeting show_head(Cursor *cursor, const SourceOptions *options, Buffer *h
 	for (size_t wanted = HEAD_SIZE;; wanted *= 2) {
 		if (!content_read(content, head->size, wanted - head->size, head, error))
 			return MEETING_FAILED;
-		HeadState state = head->size == wanted                 ? HEAD_GROWING
-		                  : content_is_final(content, options) ? HEAD_WHOLE
-		                                                       : HEAD_PAUSED;
+		bool has_more = head->size == wanted;
 		/* An empty file says nothing of the fields to come. */
 		if (!head->size && content->may_grow && options->follow)
 			return MEETING_NEEDS_MORE;
-		if (!head->size && !content->cut_short)
-			state = HEAD_WHOLE;
-		Meeting meeting = stream_meet(&cursor->stream, options, buffer_text(head), state,
+		bool whole = !has_more &&
+		             (content_is_final(content, options) || (!head->size && !content->cut_short));
+		Meeting meeting = stream_meet(&cursor->stream, options, buffer_text(head), whole,
 		                              &cursor->preamble, error);
-		if (meeting != MEETING_NEEDS_MORE || state != HEAD_GROWING)
+		if (meeting != MEETING_NEEDS_MORE || !has_more)
 			return meeting;
 	}
 }

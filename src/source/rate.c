@@ -46,8 +46,8 @@ static bool refresh(Source *source, Error *error)
 	Rate *rate = (Rate *)source;
 	if (!rate->stream.dialect) {
 		size_t preamble;
-		if (stream_meet(&rate->stream, rate->options, text_of(HEAD), HEAD_WHOLE, &preamble,
-		                error) != MEETING_DONE)
+		if (stream_meet(&rate->stream, rate->options, text_of(HEAD), true, &preamble, error) !=
+		    MEETING_DONE)
 			return false;
 		rate->stream.lines = (uint64_t)rate->first + 1;
 	}

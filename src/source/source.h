@@ -146,8 +146,9 @@ struct Source {
 	int64_t look_at;         /* the steady time to look even if it is not; TIME_MAX for never */
 	uint64_t bytes_expected; /* about how many the last refresh found; 0 if unknown */
 	bool single_log;         /* the last refresh found one file, or generations of one */
-	bool moved;              /* `save` has news even if no chunk was taken; `save` clears it */
-	bool ended;              /* closed for good, so it will never meet another stream */
+	bool disturbed; /* files changed as they were read, so it takes another refresh to find all */
+	bool moved;     /* `save` has news even if no chunk was taken; `save` clears it */
+	bool ended;     /* closed for good, so it will never meet another stream */
 };
 
 typedef struct SourceTraits {

@@ -24,12 +24,11 @@ void stream_free(Stream *stream)
 	buffer_free(&stream->tail);
 }
 
-Meeting stream_meet(Stream *stream, const SourceOptions *options, Text head, HeadState state,
+Meeting stream_meet(Stream *stream, const SourceOptions *options, Text head, bool whole,
                     size_t *preamble, Error *error)
 {
 	*preamble = 0;
-	Meeting meeting =
-		options->meet(options->context, stream, head, state == HEAD_WHOLE, preamble, error);
+	Meeting meeting = options->meet(options->context, stream, head, whole, preamble, error);
 	if (meeting == MEETING_DONE)
 		stream->lines = text_count((Text){head.bytes, *preamble}, '\n');
 	return meeting;
