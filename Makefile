@@ -2,6 +2,7 @@
 # make           builds bin/weir
 # make demo      runs it on a sample log
 # make test      runs every check; `make lint` runs those that only read the code
+# make test-spark  compares weir with Spark, which it installs in .build/ if need be
 # make fuzz      runs each fuzzer for FUZZ_SECONDS
 # make bench     times weir beside other tools
 # make install   honours PREFIX and DESTDIR, as does `make uninstall`
@@ -43,7 +44,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 # In `make deps GOAL`, the goal waits for the packages, under -j too.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-.PHONY: all deps demo test lint fuzz bench install uninstall dist deb clean \
+.PHONY: all deps demo test test-spark lint fuzz bench install uninstall dist deb clean \
 	programs units tools run-fuzzers language
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -92,7 +93,10 @@ clean:
 # Testing
 
 test: | $(AFTER_DEPS)
-	@tests/run
+	@tests/run $(PARTS)
+
+test-spark: | $(AFTER_DEPS)
+	@tests/run spark
 
 lint: | $(AFTER_DEPS)
 	@tests/run lint

@@ -192,3 +192,14 @@ many_chunks() {
 	run -0 weir in.csv --explain --watermark 1m --window 1m
 	holds "$output" 'bounded by the watermark'
 }
+
+@test "an event time in epoch seconds compares with a date as a time" {
+	printf 'ts\n1767225599\n1767225600\n' >in.csv
+	same "$(weir in.csv -w "ts >= '2026-01-01'")" ts 1767225600
+}
+
+@test "the set functions match a field with a string of the same spelling" {
+	printf 'a,b\n12,012\n' >in.csv
+	same "$(weir in.csv -s "size(array_union(array(a, b), split('12,x', ','))) as n")" n 3
+	same "$(weir in.csv -s "array_except(array(a, b), array('12'))[0] as rest")" rest 012
+}

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/meter.h"
+#include "spark/spark.h"
 
 static bool run_query(const Query *query, Error *error)
 {
@@ -27,19 +28,20 @@ static bool explain(const Query *query, const Log *log, Buffer *out, Error *erro
 }
 
 /* A report is left in `out`; a query writes its own rows. */
-static bool perform(const Command *command, Buffer *out, Error *error)
+static bool perform(const Command *command, Buffer *out, int *status, Error *error)
 {
 	const Query *query = &command->query;
 	Log log = {.quiet = query->quiet};
+	Cluster cluster = {command->master, command->spark_conf};
 	switch (command->action) {
 	case ACTION_RUN:
 		if (command->on_spark)
-			return fail(error, "this build of weir has no Spark engine");
+			return spark_run(query, &cluster, &log, status, error);
 		if (!command->names_source && isatty(STDIN_FILENO))
 			log_warning(&log, "no source is named, so reading what you type; Ctrl-D ends it");
 		return run_query(query, error);
 	case ACTION_EMIT_SPARK:
-		return fail(error, "this build of weir has no Spark engine");
+		return spark_emit(query, &cluster, &log, out, error);
 	case ACTION_DESCRIBE:
 		return engine_describe(query, &log, out, error);
 	case ACTION_EXPLAIN:
@@ -88,10 +90,11 @@ int main(int argc, char **argv)
 	OutputQuery *output = &command.query.output;
 	output->to_terminal = !output->to && !output->exec && isatty(STDOUT_FILENO);
 
-	ok = ok && perform(&command, &report, &error) && print(buffer_text(&report), &error);
+	int status = STATUS_DONE;
+	ok = ok && perform(&command, &report, &status, &error) && print(buffer_text(&report), &error);
 	if (!ok)
 		log_error(&error);
 	buffer_free(&report);
 	command_free(&command);
-	return ok ? STATUS_DONE : (int)error.status;
+	return ok ? status : (int)error.status;
 }

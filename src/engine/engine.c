@@ -148,6 +148,11 @@ static bool stops_cleanly(const Plan *outline)
 static bool start(Run *run, const Plan *outline, Error *error)
 {
 	const Query *query = run->query;
+	const char *places[] = {query->checkpoint, query->output.to};
+	for (size_t i = 0; i < COUNT_OF(places); i++)
+		if (places[i] && source_is_remote(places[i]))
+			return fail_usage(error, "only Spark can write to %.*s://; add --engine spark",
+			                  (int)strcspn(places[i], ":"), places[i]);
 	if (query->checkpoint) {
 		run->checkpoint = checkpoint_open(query->checkpoint,
 		                                  query->wait ? CHECKPOINT_WAIT : CHECKPOINT_OWN, error);

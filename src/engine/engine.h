@@ -26,6 +26,9 @@ bool engine_run(const Query *query, const Log *log, const Observer *observer, Er
 /* Plans a query against the fields that its files have. It reads no pipe and writes nothing. */
 Plan *engine_plan(const Query *query, const Log *log, Error *error);
 
+/* The fields that it is planned against: an entry per input, in the arena. */
+Fields *engine_fields(const Query *query, const Log *log, Arena *arena, Error *error);
+
 /* The reports of --describe and --inspect. */
 bool engine_describe(const Query *query, const Log *log, Buffer *out, Error *error);
 bool engine_inspect(const char *folder, Buffer *out, Error *error);

@@ -39,6 +39,23 @@ static void learn_dialect(Input *input, const Dialect *dialect)
 			add_name(input, dialect->names[i]);
 }
 
+static void learn_layout(Input *input, const Dialect *dialect, Text preamble)
+{
+	Fields *fields = &input->fields;
+	size_t lines = text_count(preamble, '\n');
+	if (dialect->name_count == 0)
+		return;
+	if (!input->first_dialect) {
+		input->first_dialect = dialect;
+		fields->separator = dialect->separator;
+		fields->header_lines = lines;
+	}
+	bool has_columns = dialect->format == INPUT_CSV || dialect->format == INPUT_TSV;
+	fields->varied |= dialect->format != input->first_dialect->format ||
+	                  (has_columns && dialect != input->first_dialect) ||
+	                  (lines != fields->header_lines && lines > 0);
+}
+
 static Meeting meet(void *context, Stream *stream, Text head, bool whole, size_t *preamble,
                     Error *error)
 {
@@ -59,6 +76,7 @@ static Meeting meet(void *context, Stream *stream, Text head, bool whole, size_t
 			return MEETING_NEEDS_MORE;
 		learn_dialect(input, dialect);
 		input->has_spoken |= is_live;
+		learn_layout(input, dialect, (Text){head.bytes, *preamble});
 	}
 	stream->dialect = dialect;
 	return MEETING_DONE;

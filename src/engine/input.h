@@ -61,6 +61,7 @@ typedef struct Input {
 	Dialects *dialects;
 	Fields fields;
 	bool has_spoken; /* a pipe or socket has been met, even if it showed no fields */
+	const Dialect *first_dialect;
 	SourceOptions options;
 	SourceList sources;
 	Tap *taps;

@@ -53,7 +53,8 @@ bool run_open_inputs(Run *run, const Plan *outline, bool only_files, Error *erro
 		SourceTraits traits = outline->inputs[i].traits;
 		if (!input_open(input, traits, error))
 			return false;
-		if (only_files && (traits.is_live || traits.is_endless || traits.has_messages))
+		if (only_files &&
+		    (traits.is_live || traits.is_endless || traits.has_messages || traits.is_remote))
 			continue;
 		if (!input_open_sources(input, json_object_get(document_input(run, input), "sources"),
 		                        error))
@@ -132,7 +133,7 @@ void run_close(Run *run)
 	arena_free(&run->arena);
 }
 
-Plan *engine_plan(const Query *query, const Log *log, Error *error)
+Fields *engine_fields(const Query *query, const Log *log, Arena *arena, Error *error)
 {
 	Plan *outline = plan_create(query, NULL, error);
 	if (!outline)
@@ -141,12 +142,22 @@ Plan *engine_plan(const Query *query, const Log *log, Error *error)
 	still.follow = false;
 	Run run;
 	run_init(&run, &still, log, outline);
-	Plan *plan = NULL;
+	Fields *fields = NULL;
 	if (run_open_inputs(&run, outline, true, error) && run_meet_inputs(&run, error)) {
-		run.query = query;
-		plan = run_plan(&run, error);
+		fields = ARENA_ARRAY(arena, Fields, run.input_count);
+		for (size_t i = 0; i < run.input_count; i++)
+			fields[i] = fields_copy(arena, run.inputs[i].fields);
 	}
 	run_close(&run);
 	plan_destroy(outline);
+	return fields;
+}
+
+Plan *engine_plan(const Query *query, const Log *log, Error *error)
+{
+	Arena arena = {0};
+	const Fields *fields = engine_fields(query, log, &arena, error);
+	Plan *plan = fields ? plan_create(query, fields, error) : NULL;
+	arena_free(&arena);
 	return plan;
 }

@@ -87,6 +87,25 @@ static Value array_extreme(Call *call, const Value *args)
 	return best;
 }
 
+/* In a set, a field's 12 is the string '12', and its 007 is not its 7. */
+static Value as_member(Value item)
+{
+	if (item.type != VALUE_TEXT && item.type != VALUE_STRING)
+		return item;
+	Text text = value_bytes(item);
+	bool is_number =
+		text_is_plain_decimal(text) && (item.type == VALUE_TEXT || !text_count(text, '.'));
+	return value_of_bytes(is_number ? VALUE_TEXT : VALUE_STRING, text);
+}
+
+static Value members_of(Call *call, Value array)
+{
+	Value *members = ARENA_ARRAY(call->arena, Value, array.size);
+	for (size_t i = 0; i < array.size; i++)
+		members[i] = as_member(array.items[i]);
+	return value_of_items(VALUE_ARRAY, members, array.size);
+}
+
 static int compare_pointed(const void *a, const void *b)
 {
 	return value_compare(**(const Value *const *)a, **(const Value *const *)b);
@@ -124,10 +143,11 @@ static Value sort_array(Call *call, const Value *args)
 
 static Value array_distinct(Call *call, const Value *args)
 {
-	const Value **sorted = sort_items(call, args[0]);
+	Value members = members_of(call, args[0]);
+	const Value **sorted = sort_items(call, members);
 	bool *repeated = arena_zeroed(call->arena, args[0].size);
 	for (size_t i = 1; i < args[0].size; i++)
-		repeated[sorted[i] - args[0].items] = value_compare(*sorted[i - 1], *sorted[i]) == 0;
+		repeated[sorted[i] - members.items] = value_compare(*sorted[i - 1], *sorted[i]) == 0;
 	Elements kept = {0};
 	for (size_t i = 0; i < args[0].size; i++)
 		if (!repeated[i])
@@ -137,13 +157,13 @@ static Value array_distinct(Call *call, const Value *args)
 
 static Value keep_by_presence(Call *call, const Value *args, bool wanted)
 {
-	const Value **others = sort_items(call, args[1]);
+	const Value **others = sort_items(call, members_of(call, args[1]));
 	Elements kept = {0};
 	for (size_t i = 0; i < args[0].size; i++) {
-		const Value *item = &args[0].items[i];
-		if ((bsearch(&item, others, args[1].size, sizeof *others, compare_pointed) != NULL) ==
-		    wanted)
-			elements_add(call, &kept, *item);
+		Value member = as_member(args[0].items[i]);
+		if ((bsearch(&(const Value *){&member}, others, args[1].size, sizeof *others,
+		             compare_pointed) != NULL) == wanted)
+			elements_add(call, &kept, args[0].items[i]);
 	}
 	return value_of_items(VALUE_ARRAY, kept.items, kept.count);
 }

@@ -154,8 +154,13 @@ static Use use_when_compared(Scope *scope, const Expr *other)
 		return USE_ORDER;
 	if (type_is_time(other->type))
 		return USE_TIME;
-	if (other->type == TYPE_STRING && other->kind == EXPR_LITERAL)
-		return bind_constant(scope, other, AS_TIME) == other ? USE_VALUE : USE_ORDER;
+	if (other->type == TYPE_STRING && other->kind == EXPR_LITERAL) {
+		if (bind_constant(scope, other, AS_TIME) == other)
+			return USE_VALUE;
+		/* With a date, even a field of epoch numbers is meant as a time. */
+		Text text = value_bytes(other->value);
+		return text.size >= strlen("2026-01-01") && text.bytes[4] == '-' ? USE_TIME : USE_ORDER;
+	}
 	return other->type == TYPE_ANY || other->type == TYPE_STRING ? USE_ORDER : USE_VALUE;
 }
 

@@ -30,6 +30,18 @@ static const char *find_name(Strings names, const char *name)
 	return NULL;
 }
 
+Fields fields_copy(Arena *arena, Fields fields)
+{
+	Strings names = {0};
+	for (size_t i = 0; i < fields.names.count; i++)
+		*ARENA_PUSH(arena, names.items, names.count) =
+			arena_string(arena, text_of(fields.names.items[i]));
+	fields.names = names;
+	if (fields.time_field)
+		fields.time_field = arena_string(arena, text_of(fields.time_field));
+	return fields;
+}
+
 const char *fields_default_time(const Fields *fields)
 {
 	const char *found = fields->time_field;
@@ -237,10 +249,12 @@ static bool choose_time(Planner *planner, size_t input)
 
 bool plan_input(Planner *planner, size_t input, const Fields *fields)
 {
-	static const Fields unknown = {0};
 	InputPlan *plan = &planner->plan->inputs[input];
 	const InputQuery *query = plan->query;
-	planner->inputs[input].fields = fields ? &fields[input] : &unknown;
+	Fields *own = ARENA_NEW(planner->arena, Fields);
+	if (fields)
+		*own = fields_copy(planner->arena, fields[input]);
+	planner->inputs[input].fields = own;
 	if (!declare_fields(planner, input) || !choose_time(planner, input))
 		return false;
 

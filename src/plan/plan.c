@@ -73,6 +73,7 @@ static bool add_input(Plan *plan, const InputQuery *query, bool is_table, Error 
 			return fail_usage(error, "--lookup takes a file, and %s is a stream; use --join",
 			                  query->sources.items[i]);
 		input->traits.is_file |= traits.is_file;
+		input->traits.is_remote |= traits.is_remote;
 		input->traits.is_live |= traits.is_live;
 		input->traits.is_endless |= traits.is_endless;
 		input->traits.has_messages |= traits.has_messages;

@@ -13,6 +13,11 @@ typedef struct Fields {
 	InputFormat format;
 	Strings names;
 	const char *time_field; /* as Dialect has it */
+
+	/* For Spark, which must be told how the files are laid out. */
+	char separator;
+	size_t header_lines;
+	bool varied; /* some file is not like the first */
 } Fields;
 
 /* Columns that say where a row came from. */
@@ -236,6 +241,8 @@ typedef struct Plan {
  */
 Plan *plan_create(const Query *query, const Fields *fields, Error *error);
 void plan_destroy(Plan *plan);
+
+Fields fields_copy(Arena *arena, Fields fields);
 
 /* The field that is the event time when -t names none, or NULL. */
 const char *fields_default_time(const Fields *fields);

@@ -43,12 +43,26 @@ static bool refuse_scheme(Text scheme, Error *error)
 	return false;
 }
 
+bool source_is_remote(const char *address)
+{
+	static const char *const schemes[] = {"hdfs://", "viewfs://", "s3a://", "gs://",
+	                                      "abfs://", "abfss://",  "file://"};
+	for (size_t i = 0; i < COUNT_OF(schemes); i++)
+		if (text_starts_with(text_of(address), schemes[i]))
+			return true;
+	return false;
+}
+
 bool source_classify(const char *address, SourceTraits *traits, Error *error)
 {
 	const Connector *connector = connector_of(address);
 	if (connector) {
 		*traits = connector->traits;
 		return connector->check(address, error);
+	}
+	if (source_is_remote(address)) {
+		*traits = (SourceTraits){.is_remote = true};
+		return true;
 	}
 	Text scheme = {address, strspn(address, "abcdefghijklmnopqrstuvwxyz0123456789+")};
 	if (scheme.size && text_starts_with(text_of(address + scheme.size), "://"))
@@ -102,7 +116,10 @@ bool sources_open(SourceList *sources, const char *const *addresses, size_t coun
 	for (size_t i = 0; ok && i < count; i++) {
 		SourceTraits traits;
 		ok = source_classify(addresses[i], &traits, error);
-		if (ok && traits.is_file && !is_standard_input(addresses[i]))
+		if (ok && traits.is_remote)
+			ok = fail_usage(error, "only Spark can read from %.*s://; add --engine spark",
+			                (int)strcspn(addresses[i], ":"), addresses[i]);
+		else if (ok && traits.is_file && !is_standard_input(addresses[i]))
 			patterns[pattern_count++] = addresses[i];
 		else if (ok && !is_repeat(addresses, i))
 			ok = add_source(sources, open_alone(addresses[i], options, saved, error));

@@ -155,8 +155,12 @@ typedef struct SourceTraits {
 	bool is_file;      /* a file, folder or glob, or standard input redirected from a file */
 	bool is_live;      /* a pipe or socket, where timing cuts the batches */
 	bool is_endless;   /* it never ends, even without --follow */
+	bool is_remote;    /* files that only Spark can read */
 	bool has_messages; /* its rows answer to _topic and its kin */
 } SourceTraits;
+
+/* Whether it names one of Hadoop's file systems, such as hdfs:// or s3a://. */
+bool source_is_remote(const char *address);
 
 /* Checks the spelling of an address, without opening it. */
 bool source_classify(const char *address, SourceTraits *traits, Error *error);

@@ -1,0 +1,49 @@
+#!/usr/bin/env python3
+"""Compares weir's two engines, and writes TAP. With no arguments, it takes about three minutes."""
+import argparse
+import contextlib
+import shlex
+import tempfile
+
+import examples
+import random_cases
+from engines import Refused, Session, compare, report
+
+FIXED = {"recipes": examples.recipes, "formats": examples.formats}
+SEEDED = {"expressions": random_cases.expressions, "query": random_cases.query,
+          "stream": random_cases.stream}
+EVERY_FUNCTION = len(random_cases.EVERY_FORM) // random_cases.FORMS_PER_CASE + 1
+DEFAULT = ["recipes", "formats", f"expressions:0-{EVERY_FUNCTION}", "query:0-19", "stream:0-9"]
+
+
+def cases(part):
+    kind, _, seeds = part.partition(":")
+    if kind in FIXED:
+        return (case for case in FIXED[kind]() if seeds in case.name)
+    first, _, last = seeds.partition("-")
+    return map(SEEDED[kind], range(int(first), int(last or first) + 1))
+
+
+def check(session, part, case):
+    try:
+        wrong = compare(session, case)
+    except Refused as refusal:
+        if part == "recipes" and "Spark cannot take" in str(refusal):
+            print(f"ok - {case.name} # skip {refusal}", flush=True)
+            return True
+        wrong = str(refusal)
+    return report(case.name, wrong and f"weir {shlex.join(case.words)}\n{wrong}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=DEFAULT, metavar="PART",
+                        help="recipes, formats, or expressions, query or stream with :SEED or :FIRST-LAST")
+    parts = parser.parse_args().parts
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Session(folder)) as session:
+        results = [check(session, part, case) for part in parts for case in cases(part)]
+    raise SystemExit(not all(results))
+
+
+if __name__ == "__main__":
+    main()

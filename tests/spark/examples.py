@@ -1,0 +1,104 @@
+"""The cookbook's recipes, and a case for each format and each way of spelling."""
+import gzip
+import re
+import shlex
+
+from engines import ROOT, Case
+
+SAMPLES = {path.name: path.read_bytes() for path in (ROOT / "tests/samples").iterdir()}
+
+
+def recipes():
+    """Those that are one weir command on the samples. Some use what Spark refuses."""
+    page = (ROOT / "man/weir-cookbook.7").read_text().replace("\\e\n", "").replace("\\e", "\\")
+    for section in page.split("\n.Ss ")[1:]:
+        for command in re.findall(r"^\.Bd -literal.*\n\$ weir (.*)", section, re.M):
+            yield Case(section.partition("\n")[0], shlex.split(command), [SAMPLES], exact=True)
+
+
+AWKWARD = (
+    'ts,k,"a b`c",n\n'
+    '2026-01-01T00:00:00Z,007,"x,""y""",1.5\n'
+    '2026-01-01T00:00:00.120Z,7,"two\nlines",-3\n'
+    '2026-01-01 01:00:00.000123+01:00,,\\t ${env:HOME},10\n'
+    '1767225700,é,"tab\there",-\n'
+    '1767225800123,12e45,a=b,9\n'
+    '"Thu, 01 Jan 2026 10:00:00 +0100",1234567890123456, lead,0.25\n'
+)
+NESTED = (
+    '{"id":"7","n":7,"ok":true,"user":{"name":"Ann","zip":"007","tags":["a","1",2]}}\n'
+    '{"n":1.5,"id":"a\\"b","user":{"name":null,"tags":[]},"extra":[1,{"x":"y"}]}\n'
+    '\n'
+    '{"id":null,"ok":false}\n'
+)
+SYSLOG = (
+    "<34>Oct  1 22:14:15 gate su[77]: it failed\n"
+    "Oct 11 22:14:16 gate kernel: [1.5] up\n"
+    "Oct 11 22:14:17 cron[3]: no host\n"
+    "Oct 11 22:14:18 gate last message repeated\n"
+    "2025-10-11T22:14:19.003+02:00 gate app: iso\n"
+    '<165>1 2025-10-11T22:14:20.003Z gate app - ID47 [a@1 b="]"] new form\n'
+)
+ACCESS = (
+    '192.0.2.1 - ann [03/Mar/2025:09:02:28 +0100] "GET /a b HTTP/1.1" 200 - "-" "say \\"hi\\""\n'
+    '192.0.2.2 - - [03/Mar/2025:09:02:29 +0000] "probe" 400 0\n'
+    'www:80 192.0.2.3 - - [03/Mar/2025:09:02:30 +0000] "GET /" 200 5 "r" "cut off\n'
+    'not a log line\n'
+)
+FILES = {
+    "a.csv": AWKWARD,
+    "n.jsonl": NESTED,
+    "sys.log": SYSLOG,
+    "web.log": ACCESS,
+    "l.log": 'level=info msg="a \\"b\\" c" ms=5 cached\nms=7 level=warn path=/x?y=1 e=\n',
+    "t.tsv": "k\tv\na\\tb\tC:\\temp\nc\t\n",
+    "semi.csv": "when;n\n03/04/2025 09:15;1\n3/4/2025 23:40;2\nsoon;3\nshort\n",
+    "bare.csv": "1,x\n2,y\n",
+    "ids.csv": "id,n,plan\n7,1,pro\nzz,2,free\n",
+    "old [1]/x.csv.gz": gzip.compress(b"k\n1\n"),
+    "old [1]/deep/y.csv": "k\n2\n",
+    "parts/k=4/z.csv": "k\n4\n",
+}
+COMMANDS = r"""
+a.csv
+a.csv -o json
+a.csv -o tsv --schema 'ts timestamp, n double'
+a.csv -o logfmt --tz Asia/Kolkata --schema 'ts timestamp'
+a.csv -o raw -s "k, concat(\`a b\`\`c\`, '\'\"\"\" ${spark.master}\\\\') as \`'\"\`"
+a.csv -g k -a 'min(n), max(n), first(n), collect_list(n), sum(n), avg(n)' -o json
+a.csv -s 'n * 1e7, n * 1e15, n / 1e5, n * 3, n * n, 1 / (n - 10), ln(n - 9)'
+a.csv --order-by 'n desc, k' --limit 4 -s 'k, n'
+a.csv --session 1h -a 'count(*), max(ts) - min(ts) as span' --with 'window_end - window_start as length'
+a.csv --window 1h --offset 15m --tz Europe/London
+a.csv -w "ts >= '2026-01-01T00:00:01Z'" -a 'min(ts), count(*)'
+a.csv -g k --to out/ --partition-by 'length(k) as size'
+a.csv -o json --to out/
+n.jsonl
+n.jsonl --with 'n + 1 as n, user.zip as zip'
+n.jsonl -o logfmt
+n.jsonl -s 'id, ok, user.name, user.tags[1] as second, size(user.tags) as tags'
+n.jsonl --explode 'user.tags as tag' -g 'id, tag'
+n.jsonl -w ok -s 'id, user' -o csv
+n.jsonl --lookup ids.csv --on id
+ids.csv --lookup ids.csv --on 'l.n < r.n'
+sys.log --year 2025
+auth.log --window 1h -g app
+web.log
+l.log
+l.log -o json -w 'ms > 5'
+t.tsv -o json
+semi.csv -t '`when`' --time-format '%d/%m/%Y %H:%M' --window 12h -a 'sum(n)'
+bare.csv --header id,name --dedup '*'
+server.log --regex '^(?<ts>\S+ \S+) (?P<log_level>\w+)( x)?' --window 1m -g log_level
+server.log -i text --explode "split(line, ' ') as word" -g word --top 3
+'old [1]' parts -a 'sum(k), collect_set(k)'
+a.csv -w 'k is not null' -a 'min(ts), max(ts)'
+"""
+WARNINGS = {"web.log": "not a log line", "semi.csv": "soon"}
+
+
+def formats():
+    files = SAMPLES | FILES
+    for command in COMMANDS.strip().replace("\\`", "`").splitlines():
+        words = shlex.split(command)
+        yield Case(command, words, [files], exact=True, warns=WARNINGS.get(words[0], ""))
