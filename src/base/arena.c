@@ -15,14 +15,20 @@ struct ArenaBlock {
 	char bytes[];
 };
 
+static ArenaBlock *create_block(size_t size, ArenaBlock *older)
+{
+	ArenaBlock *block = allocate(sizeof *block + size);
+	*block = (ArenaBlock){older, size};
+	return block;
+}
+
 void *arena_allocate_block(Arena *arena, size_t size)
 {
 	size_t step = LESSER(GREATER(arena->size / 2, FIRST_BLOCK), LARGEST_STEP);
 	size_t capacity = GREATER(size, step);
-	ArenaBlock *block = allocate(sizeof *block + capacity);
+	ArenaBlock *block = create_block(capacity, arena->blocks);
 	if (step == LARGEST_STEP)
 		memory_expect_much(block, capacity);
-	*block = (ArenaBlock){arena->blocks, capacity};
 	*arena = (Arena){block->bytes + size, capacity - size, block, arena->size + capacity};
 	return block->bytes;
 }
@@ -76,15 +82,15 @@ void arena_rewind(Arena *arena, ArenaMark mark)
 
 void arena_reset(Arena *arena)
 {
-	if (!arena->blocks)
+	ArenaBlock *block = arena->blocks;
+	if (!block)
 		return;
-	if (arena->blocks->older || arena->size > LARGEST_KEPT) {
+	if (block->older || block->size > LARGEST_KEPT) {
 		size_t size = LESSER(arena->size, LARGEST_KEPT);
 		arena_free(arena);
-		arena_allocate_block(arena, size);
+		block = create_block(size, NULL);
 	}
-	arena->next = arena->blocks->bytes;
-	arena->room = arena->blocks->size;
+	*arena = (Arena){block->bytes, block->size, block, block->size};
 }
 
 void arena_free(Arena *arena)
