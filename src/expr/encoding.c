@@ -79,8 +79,8 @@ static Value unbase64(Call *call, const Value *args)
 {
 	uint32_t group = 0;
 	for (size_t at = 0, bits = 0; at < args[0].size && args[0].bytes[at] != '='; at++) {
-		const char *digit = memchr(base64_digits, args[0].bytes[at], 64);
-		if (!digit)
+		const char *digit = strchrnul(base64_digits, args[0].bytes[at]);
+		if (!*digit)
 			continue;
 		group = group << 6 | (uint32_t)(digit - base64_digits);
 		if ((bits += 6) >= 8) {
