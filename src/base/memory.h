@@ -11,6 +11,9 @@
 
 #define NEVER_NULL __attribute__((returns_nonnull))
 
+/* For hot code that is compiled anew for each constant that it is given. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 /* Call once, first: has the heap grow in steps that huge pages can fill. */
 void memory_init(void);
 

@@ -11,8 +11,6 @@
 #include "base/memory.h"
 #include "base/simd_portable.h"
 
-#define SPECIALISED static inline __attribute__((always_inline))
-
 typedef struct Primitives {
 	uint64_t (*equal)(const char *block, char byte);
 	uint64_t (*controls)(const char *block);
@@ -22,7 +20,7 @@ typedef struct Primitives {
 } Primitives;
 
 /* The bytes that follow those of the mask. *carry takes a bit from each block to the next. */
-SPECIALISED uint64_t following(uint64_t mask, uint64_t *carry)
+ALWAYS_INLINE uint64_t following(uint64_t mask, uint64_t *carry)
 {
 	uint64_t shifted = mask << 1 | *carry;
 	*carry = mask >> 63;
@@ -30,7 +28,7 @@ SPECIALISED uint64_t following(uint64_t mask, uint64_t *carry)
 }
 
 /* The bytes that a backslash escapes. */
-SPECIALISED uint64_t escaped_bytes(uint64_t backslashes, uint64_t *carry)
+ALWAYS_INLINE uint64_t escaped_bytes(uint64_t backslashes, uint64_t *carry)
 {
 	if (!(backslashes | *carry))
 		return 0;
@@ -44,7 +42,7 @@ SPECIALISED uint64_t escaped_bytes(uint64_t backslashes, uint64_t *carry)
 }
 
 /* From each opening quote up to, but without, its closing one. */
-SPECIALISED uint64_t quoted_bytes(Primitives cpu, uint64_t quotes, uint64_t *carry)
+ALWAYS_INLINE uint64_t quoted_bytes(Primitives cpu, uint64_t quotes, uint64_t *carry)
 {
 	uint64_t inside = cpu.running_parity(quotes) ^ *carry;
 	*carry = -(inside >> 63);
@@ -52,7 +50,7 @@ SPECIALISED uint64_t quoted_bytes(Primitives cpu, uint64_t quotes, uint64_t *car
 }
 
 /* Writes eight at a time, needed or not: spare stores cost less than a mispredicted branch. */
-SPECIALISED size_t list_offsets(Primitives cpu, uint32_t *to, uint64_t mask, uint32_t base)
+ALWAYS_INLINE size_t list_offsets(Primitives cpu, uint32_t *to, uint64_t mask, uint32_t base)
 {
 	size_t count = __builtin_popcountll(mask);
 	do {
@@ -65,7 +63,7 @@ SPECIALISED size_t list_offsets(Primitives cpu, uint32_t *to, uint64_t mask, uin
 }
 
 /* Writes the rank of each newline among the ends. */
-SPECIALISED uint32_t *list_ranks(uint32_t *to, uint64_t newlines, uint64_t ends, uint32_t base)
+ALWAYS_INLINE uint32_t *list_ranks(uint32_t *to, uint64_t newlines, uint64_t ends, uint32_t base)
 {
 	uint32_t *end = to + __builtin_popcountll(newlines);
 	do {
@@ -76,7 +74,7 @@ SPECIALISED uint32_t *list_ranks(uint32_t *to, uint64_t newlines, uint64_t ends,
 }
 
 /* Ends the scan at the first doubt, if any. Returns the bytes of this block that are covered. */
-SPECIALISED uint64_t keep_sure(uint64_t doubts, size_t at, size_t *sure)
+ALWAYS_INLINE uint64_t keep_sure(uint64_t doubts, size_t at, size_t *sure)
 {
 	if (__builtin_expect(!doubts && *sure - at >= 64, true))
 		return UINT64_MAX;
@@ -85,7 +83,7 @@ SPECIALISED uint64_t keep_sure(uint64_t doubts, size_t at, size_t *sure)
 	return ((uint64_t)1 << (*sure - at)) - 1;
 }
 
-SPECIALISED void finish_marks(Marks *marks, uint32_t *end, size_t sure, uint64_t beyond_ascii)
+ALWAYS_INLINE void finish_marks(Marks *marks, uint32_t *end, size_t sure, uint64_t beyond_ascii)
 {
 	marks->offsets[0] = *end = UINT32_MAX;
 	marks->line_ends[0] = 0;
@@ -99,8 +97,8 @@ typedef struct Carries {
 } Carries;
 
 /* Takes the quoted bytes out of *ends, and returns the bytes that are in doubt. */
-SPECIALISED uint64_t apply_quotes(Primitives cpu, const char *block, Quoting quoting,
-                                  bool starts_field, uint64_t *ends, Carries *carries)
+ALWAYS_INLINE uint64_t apply_quotes(Primitives cpu, const char *block, Quoting quoting,
+                                    bool starts_field, uint64_t *ends, Carries *carries)
 {
 	uint64_t quotes = cpu.equal(block, '"'), newlines = cpu.equal(block, '\n');
 	if (quoting == QUOTING_BACKSLASH)
@@ -118,8 +116,8 @@ SPECIALISED uint64_t apply_quotes(Primitives cpu, const char *block, Quoting quo
 	return strays | (newlines & inside);
 }
 
-SPECIALISED void mark_fields(Primitives cpu, Text text, char separator, Quoting quoting,
-                             Marks *marks)
+ALWAYS_INLINE void mark_fields(Primitives cpu, Text text, char separator, Quoting quoting,
+                               Marks *marks)
 {
 	uint32_t *line_end = marks->line_ends + 1;
 	uint64_t beyond_ascii = 0, ends = (uint64_t)1 << 63;
@@ -140,8 +138,8 @@ SPECIALISED void mark_fields(Primitives cpu, Text text, char separator, Quoting 
 	finish_marks(marks, marks->offsets + count, sure, beyond_ascii);
 }
 
-SPECIALISED void mark_fields_by_quoting(Primitives cpu, Text text, char separator, Quoting quoting,
-                                        Marks *marks)
+ALWAYS_INLINE void mark_fields_by_quoting(Primitives cpu, Text text, char separator,
+                                          Quoting quoting, Marks *marks)
 {
 	if (quoting == QUOTING_DOUBLED)
 		mark_fields(cpu, text, separator, QUOTING_DOUBLED, marks);
@@ -149,7 +147,7 @@ SPECIALISED void mark_fields_by_quoting(Primitives cpu, Text text, char separato
 		mark_fields(cpu, text, separator, QUOTING_BACKSLASH, marks);
 }
 
-SPECIALISED void mark_strings(Primitives cpu, Text text, Marks *marks)
+ALWAYS_INLINE void mark_strings(Primitives cpu, Text text, Marks *marks)
 {
 	uint32_t *offset = marks->offsets + 1;
 	uint64_t in_quotes = 0, in_escape = 0, beyond_ascii = 0;

@@ -44,7 +44,7 @@ static inline int64_t join_digits(uint64_t digits)
 	return (uint32_t)(digits * 10000 + (digits >> 32));
 }
 
-static inline __attribute__((always_inline)) bool parse_short(Text text, Value *number)
+ALWAYS_INLINE bool parse_short(Text text, Value *number)
 {
 	if (text.size - 1 >= 8)
 		return false;
@@ -146,7 +146,7 @@ Reading number_parse(Text text, Value *number)
 	return parse_short(text, number) ? READ_OK : parse_slowly(text, number);
 }
 
-static inline __attribute__((always_inline)) Reading read_value(Value value, Value *number)
+ALWAYS_INLINE Reading read_value(Value value, Value *number)
 {
 	if (value_has_bytes(value)) {
 		Text text = value_bytes(value);

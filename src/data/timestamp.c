@@ -261,8 +261,7 @@ static inline bool add_fraction(Text text, int64_t *clock)
 	return true;
 }
 
-static inline __attribute__((always_inline)) bool read_clock(Text text, size_t clock_size,
-                                                             int64_t *clock)
+ALWAYS_INLINE bool read_clock(Text text, size_t clock_size, int64_t *clock)
 {
 	if (clock_size == 8)
 		return text.size >= 8 && read_clock_word(load_little_64(text.bytes), clock) &&
@@ -275,7 +274,7 @@ static inline __attribute__((always_inline)) bool read_clock(Text text, size_t c
 	return read_clock_word(load_little_64(padded), clock);
 }
 
-static inline __attribute__((always_inline)) bool recall(const Memo *memo, Text text, int64_t *time)
+ALWAYS_INLINE bool recall(const Memo *memo, Text text, int64_t *time)
 {
 	size_t around = memo->before.size + memo->after.size;
 	int64_t clock;

@@ -6,7 +6,6 @@
 #include "base/simd.h"
 #include "format/reader.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct FormatReader {

@@ -5,7 +5,6 @@
 #include "data/number.h"
 #include "format/writer.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 /* Each of these is non-zero if any of a word's eight bytes is so. */

@@ -3,13 +3,17 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/hash.h"
 #include "data/json.h"
 #include "data/number.h"
 #include "data/timestamp.h"
 
-static uint32_t hash_key(KeyShape shape, const char *bytes, size_t size)
+/* Told that a key is short, the compiler inlines just that part of XXH3. */
+ALWAYS_INLINE uint32_t hash_key(KeyShape shape, const char *bytes, size_t size)
 {
-	return (uint32_t)XXH3_64bits_withSeed(bytes, size, shape.seed);
+	if (size <= 16)
+		return (uint32_t)XXH3_64bits_withSeed(bytes, size, shape.seed);
+	return (uint32_t)hash_text((Text){bytes, size}, shape.seed);
 }
 
 /* Turns each value that is not text into its spelling, but leaves it its type. */
@@ -44,6 +48,34 @@ static const Value *spell_column(const Value *column, size_t count, size_t *byte
 	return spelt;
 }
 
+ALWAYS_INLINE void write_keys(const Value *const *spelt, size_t columns, size_t count, char *to,
+                              Key *keys)
+{
+	for (size_t row = 0; row < count; row++) {
+		char *start = to;
+		for (size_t c = 0; c < columns; c++) {
+			Value value = spelt[c][row];
+			if (value_is_null(value)) {
+				*to++ = 0;
+				continue;
+			}
+			to = pack_unsigned_at(to, (uint64_t)value.size + 1);
+			bytes_copy(to, value.bytes, value.size);
+			to += value.size;
+		}
+		keys[row] = (Key){start, (uint32_t)(to - start), 0};
+		for (size_t c = 0; c < columns; c++)
+			*to++ = (char)spelt[c][row].type;
+	}
+}
+
+/* After all are written, so that no load waits on the narrower stores that made its key. */
+static __attribute__((flatten)) void hash_keys(KeyShape shape, Key *keys, size_t count)
+{
+	for (size_t row = 0; row < count; row++)
+		keys[row].hash = hash_key(shape, keys[row].bytes, keys[row].size);
+}
+
 Key *keys_make(KeyShape shape, const Value *const *columns, size_t count, Arena *arena)
 {
 	enum {
@@ -56,25 +88,11 @@ Key *keys_make(KeyShape shape, const Value *const *columns, size_t count, Arena 
 
 	Key *keys = ARENA_ARRAY(arena, Key, count);
 	char *to = arena_allocate(arena, bytes);
-	for (size_t row = 0; row < count; row++) {
-		char *start = to;
-		for (size_t c = 0; c < shape.columns; c++) {
-			Value value = spelt[c][row];
-			if (value_is_null(value)) {
-				*to++ = 0;
-				continue;
-			}
-			to = pack_unsigned_at(to, (uint64_t)value.size + 1);
-			bytes_copy(to, value.bytes, value.size);
-			to += value.size;
-		}
-		keys[row] = (Key){start, (uint32_t)(to - start), 0};
-		for (size_t c = 0; c < shape.columns; c++)
-			*to++ = (char)spelt[c][row].type;
-	}
-	/* In a loop of its own, so that no load waits on the narrower stores above. */
-	for (size_t row = 0; row < count; row++)
-		keys[row].hash = hash_key(shape, keys[row].bytes, keys[row].size);
+	if (shape.columns == 1)
+		write_keys((const Value *const[]){spelt[0]}, 1, count, to, keys);
+	else
+		write_keys(spelt, shape.columns, count, to, keys);
+	hash_keys(shape, keys, count);
 	return keys;
 }
 

@@ -9,7 +9,7 @@ enum {
 	FIRST_CAPACITY = 4,
 	CACHED_CAPACITY = 1024, /* tables this small gain nothing from prefetching */
 	LARGE_CAPACITY = 8192,
-	PREFETCH_GROUP = 32,
+	LAG = 12,
 	EXACT_CLASSES = 32,
 	SIZE_CLASSES = EXACT_CLASSES + 32,
 };
@@ -45,14 +45,19 @@ static size_t key_room(const Table *table, size_t key_size, size_t *class)
 	return (size_t)8 << bits;
 }
 
-static inline TableSlot *probe(const Table *table, Key key)
+static inline bool holds_key(const Table *table, const char *payload, Key key)
+{
+	return entry_header(payload)->key_size == key.size &&
+	       bytes_equal(payload + table->payload_size, key.bytes, key.size);
+}
+
+ALWAYS_INLINE TableSlot *probe(const Table *table, Key key)
 {
 	for (size_t at = key.hash & table->mask;; at = (at + 1) & table->mask) {
 		TableSlot *slot = &table->slots[at];
 		if (!slot->payload)
 			return slot;
-		if (slot->hash == key.hash && entry_header(slot->payload)->key_size == key.size &&
-		    bytes_equal(slot->payload + table->payload_size, key.bytes, key.size))
+		if (slot->hash == key.hash && holds_key(table, slot->payload, key))
 			return slot;
 	}
 }
@@ -103,7 +108,7 @@ void *table_find(const Table *table, Key key)
 	return table->slots ? probe(table, key)->payload : NULL;
 }
 
-static inline void *upsert(Table *table, Key key)
+ALWAYS_INLINE void *upsert(Table *table, Key key)
 {
 	TableSlot *slot = table->slots ? probe(table, key) : NULL;
 	return slot && slot->payload ? slot->payload : insert(table, slot, key);
@@ -114,64 +119,70 @@ void *table_upsert(Table *table, Key key)
 	return upsert(table, key);
 }
 
-/* Asks for a group's slots, and then for the entries that they name. `step` is 0 for one table. */
-static inline void prefetch_group(const Table *const *tables, size_t step, const Key *keys,
-                                  const uint32_t *rows, size_t count)
+/* The first entry with the key's hash, which is almost surely the key's; it is asked for. */
+static inline void *guess_entry(const Table *table, uint32_t hash)
 {
-	if (tables[0]->mask < CACHED_CAPACITY)
-		return;
-	for (size_t i = 0; i < count; i++) {
-		const Table *table = tables[i * step];
-		if (table->slots)
-			prefetch(&table->slots[keys[rows[i]].hash & table->mask]);
+	if (!table->slots)
+		return NULL;
+	size_t at = hash & table->mask;
+	while ((table->slots[at].payload != NULL) & (table->slots[at].hash != hash))
+		at = (at + 1) & table->mask;
+	char *payload = table->slots[at].payload;
+	if (payload) {
+		prefetch(entry_header(payload));
+		prefetch(payload + table->payload_size + 7);
 	}
-	for (size_t i = 0; i < count; i++) {
-		const Table *table = tables[i * step];
-		uint32_t hash = keys[rows[i]].hash;
-		if (!table->slots)
-			continue;
-		size_t at = hash & table->mask;
-		while (table->slots[at].payload && table->slots[at].hash != hash)
-			at = (at + 1) & table->mask;
-		const char *payload = table->slots[at].payload;
-		if (payload) {
-			prefetch(entry_header(payload));
-			prefetch(payload + table->payload_size);
+	return payload;
+}
+
+/*
+ * A pipeline of three steps, each some keys behind the last, so that no step waits for memory: ask
+ * for the slot, guess the entry, and check the guess. `step` is 0 for one table.
+ */
+ALWAYS_INLINE void probe_many(Table *const *tables, size_t step, const Key *keys,
+                              const uint32_t *rows, size_t count, bool adds, void **payloads)
+{
+	if (count && tables[0]->mask < CACHED_CAPACITY) {
+		for (size_t i = 0; i < count; i++)
+			payloads[i] = adds ? upsert(tables[i * step], keys[rows[i]])
+			                   : table_find(tables[i * step], keys[rows[i]]);
+		return;
+	}
+	for (size_t ahead = 0; ahead < count + 2 * LAG; ahead++) {
+		size_t middle = ahead - LAG, i = middle - LAG; /* these wrap, and are then skipped */
+		if (ahead < count && tables[ahead * step]->slots) {
+			const Table *table = tables[ahead * step];
+			const TableSlot *slot = &table->slots[keys[rows[ahead]].hash & table->mask];
+			prefetch(slot);
+			prefetch((const char *)slot + 2 * sizeof *slot);
 		}
+		if (middle < count)
+			payloads[middle] = guess_entry(tables[middle * step], keys[rows[middle]].hash);
+		if (i >= count)
+			continue;
+		Table *table = tables[i * step];
+		Key key = keys[rows[i]];
+		if (payloads[i] ? !holds_key(table, payloads[i], key) : adds)
+			payloads[i] = adds ? upsert(table, key) : table_find(table, key);
 	}
 }
 
 void tables_find_many(const Table *const *tables, const Key *keys, const uint32_t *rows,
                       size_t count, void **payloads)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (i % PREFETCH_GROUP == 0)
-			prefetch_group(tables + i, 1, keys, rows + i, LESSER(count - i, PREFETCH_GROUP));
-		payloads[i] = table_find(tables[i], keys[rows[i]]);
-	}
-}
-
-static inline void upsert_many(Table *const *tables, size_t step, const Key *keys,
-                               const uint32_t *rows, size_t count, void **payloads)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (i % PREFETCH_GROUP == 0)
-			prefetch_group((const Table *const *)tables + i * step, step, keys, rows + i,
-			               LESSER(count - i, PREFETCH_GROUP));
-		payloads[i] = upsert(tables[i * step], keys[rows[i]]);
-	}
+	probe_many((Table *const *)tables, 1, keys, rows, count, false, payloads);
 }
 
 void table_upsert_many(Table *table, const Key *keys, const uint32_t *rows, size_t count,
                        void **payloads)
 {
-	upsert_many(&table, 0, keys, rows, count, payloads);
+	probe_many(&table, 0, keys, rows, count, true, payloads);
 }
 
 void tables_upsert_many(Table *const *tables, const Key *keys, const uint32_t *rows, size_t count,
                         void **payloads)
 {
-	upsert_many(tables, 1, keys, rows, count, payloads);
+	probe_many(tables, 1, keys, rows, count, true, payloads);
 }
 
 void table_remove(Table *table, void *payload)
