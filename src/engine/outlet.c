@@ -284,6 +284,12 @@ static bool writes_tables(const Outlet *outlet)
 	return outlet->rows.delivery.effect == EFFECT_REPLACE;
 }
 
+static void begin_table(Outlet *outlet)
+{
+	if (!outlet->live.screen && !outlet->failed)
+		outlet->failed = !channel_begin(&outlet->rows, true, &outlet->failure);
+}
+
 void outlet_begin(Outlet *outlet, uint64_t batch)
 {
 	outlet->batch = outlet->rows.delivery.batch = outlet->rejects.delivery.batch = batch;
@@ -292,8 +298,8 @@ void outlet_begin(Outlet *outlet, uint64_t batch)
 	if (!writes_tables(outlet))
 		return;
 	sheet_clear(&outlet->sheet, true);
-	if (!outlet->live.screen && !outlet->failed)
-		outlet->failed = !channel_begin(&outlet->rows, true, &outlet->failure);
+	if (outlet->settled)
+		begin_table(outlet);
 }
 
 void outlet_reject(Outlet *outlet, Text json_line)
@@ -321,6 +327,11 @@ static bool flush(Outlet *outlet, Error *error)
 
 bool outlet_end(Outlet *outlet, uint64_t *rows_out, Error *error)
 {
+	/* The first table begins with its first rows, which decide its header; this one has none. */
+	if (writes_tables(outlet) && !outlet->settled) {
+		settle(outlet);
+		begin_table(outlet);
+	}
 	bool has_drawing = outlet->sheet.row_count || (outlet->sheet.layout && writes_tables(outlet));
 	if (has_drawing && !outlet->live.screen)
 		draw_sheet(outlet);

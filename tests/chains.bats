@@ -1,0 +1,20 @@
+#!/usr/bin/env bats
+# Stages, modes and sinks in combination.
+
+load helpers
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	printf '%s\n' ts,id,v 1700000001,a,1 1700000005,b,2 1700000012,a,3 >left.csv
+	printf '%s\n' ts,id,v 1700000002,a,10 1700000026,d,40 >right.csv
+	printf '%s\n' id,name a,Ann b,Bob >names.csv
+}
+
+@test "the first complete table after a lookup has its header" {
+	run -0 weir left.csv -g id --lookup names.csv --on id -m complete
+	same "$output" id,count,name a,2,Ann b,1,Bob
+	weir left.csv -g id --lookup names.csv --on id -m complete -c state --to out.csv
+	same "$(<out.csv)" id,count,name a,2,Ann b,1,Bob
+	run -0 weir left.csv -g id --lookup names.csv --on id -w 'count > 9' -m complete
+	same "$output" id,count,name
+}
