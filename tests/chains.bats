@@ -18,3 +18,11 @@ setup() {
 	run -0 weir left.csv -g id --lookup names.csv --on id -w 'count > 9' -m complete
 	same "$output" id,count,name
 }
+
+@test "a side of a join that is empty on the first run keeps its columns later" {
+	mkdir later
+	weir -q left.csv --join later/ --on id -c state --to out.csv
+	cp names.csv later/
+	weir -q left.csv --join later/ --on id -c state --to out.csv
+	same "$(sort out.csv)" 1700000001,a,1,Ann 1700000005,b,2,Bob 1700000012,a,3,Ann ts,id,v,name
+}

@@ -342,8 +342,7 @@ bool outlet_end(Outlet *outlet, uint64_t *rows_out, Error *error)
 /* Rows that may yet come would bring names of their own. */
 static bool expects_more_names(const Outlet *outlet)
 {
-	InputFormat input = outlet->op.plan->output.input_format;
-	return outlet->checkpoint && (input == INPUT_JSON || input == INPUT_LOGFMT);
+	return outlet->checkpoint && outlet->op.plan->output.may_gain_names;
 }
 
 /* A sink that has had no rows is still created, emptied by --overwrite, and given its header. */

@@ -65,6 +65,7 @@ static int add_record(Assembly *self, size_t side, size_t *first_output)
 		.replaces_in = -1,
 	};
 	int index = (int)self->stage.assemble.count;
+	output->may_gain_names |= !notes->fields->known || notes->fields->open;
 	add_part(self, part);
 
 	*first_output = output->column_count;

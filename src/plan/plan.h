@@ -206,6 +206,7 @@ typedef struct OutputPlan {
 	ItemList partition_by;              /* bound; each has an alias */
 	const Expr *message_key;
 	InputFormat input_format;
+	bool may_gain_names; /* records may bring fields that no input has shown yet */
 } OutputPlan;
 
 typedef struct SlotInfo {
