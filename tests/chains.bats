@@ -26,3 +26,16 @@ setup() {
 	weir -q left.csv --join later/ --on id -c state --to out.csv
 	same "$(sort out.csv)" 1700000001,a,1,Ann 1700000005,b,2,Bob 1700000012,a,3,Ann ts,id,v,name
 }
+
+@test "groups are upserted by their keys after a lookup, also in a later run" {
+	local query=(left.csv -g id --lookup names.csv --on id -m update -c state --to sqlite:out.db:t)
+	weir "${query[@]}" --batch-rows 1
+	echo 1700000013,b,4 >>left.csv
+	weir "${query[@]}"
+	same "$(sqlite3 out.db 'select * from t order by id')" 'a|2|Ann' 'b|2|Bob'
+}
+
+@test "rows that would replace one another in SQLite are refused" {
+	run -2 weir left.csv -g id -a 'collect_list(v) as vs' --explode vs -m update --to sqlite:out.db:t
+	holds "$output" 'use -m complete'
+}

@@ -87,6 +87,14 @@ static bool is_written(const Plan *plan, Slot slot)
 	return false;
 }
 
+static bool explodes_groups(const Plan *plan)
+{
+	for (size_t i = 0; i < plan->stage_count; i++)
+		if (plan->stages[i].kind == STAGE_EXPLODE && plan->stages[i].mode == MODE_UPDATE)
+			return true;
+	return false;
+}
+
 static bool check_sqlite(const Plan *plan, Error *error)
 {
 	const OutputQuery *output = &plan->query->output;
@@ -97,6 +105,9 @@ static bool check_sqlite(const Plan *plan, Error *error)
 	free(table);
 	if (output->format)
 		return fail_usage(error, "-o does not apply to an SQLite table; leave it out");
+	if (explodes_groups(plan))
+		return fail_usage(error, "update mode keeps one SQLite row for each group, and --explode "
+		                         "makes several; use -m complete");
 	const AggregateStage *stage = updating_stage(plan);
 	bool keyed =
 		!stage || !stage->size || is_written(plan, stage->start) || is_written(plan, stage->end);

@@ -43,6 +43,14 @@ static bool only_chooses_rows(const Query *query)
 	return true;
 }
 
+static bool names_a_key(const OutputPlan *output, Text name)
+{
+	for (size_t i = 0; i < output->column_count; i++)
+		if (output->columns[i].is_key && text_equal(text_of(output->columns[i].name), name))
+			return true;
+	return false;
+}
+
 void shape_init(Shape *shape, const Plan *plan, const WriterMethods *format, const json_t *names)
 {
 	const OutputPlan *output = &plan->output;
@@ -63,8 +71,8 @@ void shape_init(Shape *shape, const Plan *plan, const WriterMethods *format, con
 	shape->inherited = shape->spreads && json_array_size(names) > 0;
 	for (size_t i = 0; shape->inherited && i < json_array_size(names); i++) {
 		const json_t *name = json_array_get(names, i);
-		add_heading(shape, (Text){json_string_value(name), json_string_length(name)}, TYPE_ANY,
-		            false);
+		Text text = {json_string_value(name), json_string_length(name)};
+		add_heading(shape, text, TYPE_ANY, names_a_key(output, text));
 	}
 	for (size_t i = 0; !shape->inherited && i < output->column_count; i++) {
 		const OutputColumn *column = &output->columns[i];

@@ -32,14 +32,14 @@ static OutputColumn *add_output(Planner *planner, const char *name, Slot slot, T
 	return column;
 }
 
-static void add_named(Planner *planner, const Column *column, Slot slot)
+static void add_named(Planner *planner, const Column *column)
 {
 	OutputPlan *output = &planner->plan->output;
 	bool leads = output->window_columns + output->key_columns == output->column_count;
 	output->window_columns += leads && column->role == ROLE_WINDOW && output->key_columns == 0;
 	output->key_columns += leads && column->role == ROLE_KEY;
-	add_output(planner, column->name, slot, planner->plan->slots[column->slot].type)->is_key =
-		column->role != ROLE_VALUE;
+	add_output(planner, column->name, column->slot, planner->plan->slots[column->slot].type)
+		->is_key = column->role != ROLE_VALUE;
 }
 
 static void add_part(Assembly *self, RecordPart part)
@@ -116,7 +116,7 @@ static void plan_records(Planner *planner)
 		if (replaced)
 			replaced->type = plan->slots[column->slot].type;
 		else
-			add_named(planner, column, NO_SLOT);
+			add_named(planner, column);
 	}
 
 	plan->output.record = self.stage.assemble.parts[0].slot;
@@ -163,7 +163,7 @@ bool plan_output(Planner *planner)
 	}
 	for (size_t i = 0; !has_record && i < planner->columns.count; i++) {
 		const Column *column = &planner->columns.items[i];
-		add_named(planner, column, column->slot);
+		add_named(planner, column);
 		slot_use(planner, column->slot, next_position(planner));
 	}
 	const char *batch = planner->plan->query->output.batch_column;
