@@ -39,3 +39,13 @@ setup() {
 	run -2 weir left.csv -g id -a 'collect_list(v) as vs' --explode vs -m update --to sqlite:out.db:t
 	holds "$output" 'use -m complete'
 }
+
+@test "--limit ends both sides of a join" {
+	run -0 timeout 60 "$WEIR" -q rate://1000 --join rate://1000 --on value --limit 2 -s value
+	same "$output" value 0 1
+}
+
+@test "after --limit, endless input can be sorted and summed" {
+	run -0 timeout 60 "$WEIR" rate://1000 --limit 5 --order-by 'value desc' --limit 2 -a 'sum(value)'
+	same "$output" sum_value 7
+}

@@ -21,10 +21,13 @@ static bool is_spent(const Quota *quota)
 	return quota->rows == 0 || quota->files == 0 || quota->bytes == 0;
 }
 
+/* Whether a --limit that its rows would reach has had all it takes. */
 static bool is_exhausted(const Input *input)
 {
 	const Run *run = input->run;
-	for (size_t i = 0; !run->checkpoint && input == run->inputs && i < run->plan->stage_count; i++)
+	if (run->checkpoint || input->is_table)
+		return false;
+	for (size_t i = input->plan->stage; i < run->plan->stage_count; i++)
 		if (run->operators[i]->exhausted)
 			return true;
 	return false;

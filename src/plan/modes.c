@@ -137,8 +137,14 @@ bool check_modes(Planner *planner)
 	const Plan *plan = planner->plan;
 	if (plan->mode != MODE_APPEND && !check_rewriting_mode(planner))
 		return false;
-	for (size_t i = 0; plan->endless && i < plan->stage_count; i++)
-		if (!check_endless(planner, &plan->stages[i]))
+	bool endless = plan->endless;
+	for (size_t i = 0; i < plan->stage_count; i++) {
+		const Stage *stage = &plan->stages[i];
+		endless |= plan->endless && stage->kind == STAGE_JOIN;
+		if (endless && !check_endless(planner, stage))
 			return false;
+		/* A limit ends the input, unless a checkpoint keeps it open for another run. */
+		endless &= stage->kind != STAGE_LIMIT || stage->mode != MODE_APPEND || plan->durable;
+	}
 	return true;
 }
