@@ -49,3 +49,14 @@ setup() {
 	run -0 timeout 60 "$WEIR" rate://1000 --limit 5 --order-by 'value desc' --limit 2 -a 'sum(value)'
 	same "$output" sum_value 7
 }
+
+@test "a column selected beside * replaces no field, and no two share a name" {
+	run -0 weir left.csv --join right.csv --on id -s 'l.*, r.v' --limit 1
+	same "$output" ts,id,v,r.v 1700000001,a,1,10
+	run -0 weir -s '*, user.id' <<<'{"id":1,"user":{"id":2}}'
+	same "$output" '{"id":1,"user":{"id":2},"user.id":2}'
+	run -0 weir names.csv --lookup names.csv --on id -s 'r.*, l.*' --limit 1
+	same "$output" id,name,l.id,l.name a,Ann,a,Ann
+	run -0 weir names.csv --lookup names.csv --on id --lookup names.csv --on id --limit 1 -o json
+	same "$output" '{"id":"a","name":"Ann","r.name":"Ann","r.r.name":"Ann"}'
+}

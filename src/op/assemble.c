@@ -49,9 +49,10 @@ static void rename_clashes(Record *record, size_t from, size_t until, const char
 {
 	for (size_t i = from; i < until; i++) {
 		Text name = value_bytes(record->items[2 * i]);
-		if (find_field(record, 0, from, name))
-			record->items[2 * i] =
-				value_string(text_of(arena_printf(arena, "%s%.*s", prefix, TEXT_ARGS(name))));
+		while (find_field(record, 0, from, name)) {
+			name = text_of(arena_printf(arena, "%s%.*s", prefix, TEXT_ARGS(name)));
+			record->items[2 * i] = value_string(name);
+		}
 	}
 }
 

@@ -125,6 +125,12 @@ static bool find_possible(Planner *planner, Columns columns, const char *qualifi
 	return false;
 }
 
+bool columns_have(Planner *planner, Columns columns, const char *name)
+{
+	Column found;
+	return find_known(planner, columns, NULL, name, &found);
+}
+
 void columns_set(Planner *planner, Column column)
 {
 	Column old;

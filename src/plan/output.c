@@ -5,6 +5,7 @@ typedef struct Assembly {
 	Planner *planner;
 	Stage stage;
 	size_t position;
+	bool has_right; /* the fields of a joined input are among the parts so far */
 } Assembly;
 
 static bool is_listed(Strings names, const char *name)
@@ -60,20 +61,22 @@ static int add_record(Assembly *self, size_t side, size_t *first_output)
 		.slot = input_field(planner, side, NULL),
 		.expected = notes->fields->names,
 		.omitted = follows_left ? notes->shared_names : (Strings){0},
-		.clash_prefix =
-			side ? arena_printf(planner->arena, "%s.", side_alias(planner, side)) : NULL,
+		.clash_prefix = side || self->has_right
+	                        ? arena_printf(planner->arena, "%s.", side_alias(planner, side))
+	                        : NULL,
 		.replaces_in = -1,
 	};
 	int index = (int)self->stage.assemble.count;
 	output->may_gain_names |= !notes->fields->known || notes->fields->open;
 	add_part(self, part);
+	self->has_right |= side > 0;
 
 	*first_output = output->column_count;
 	for (size_t i = 0; i < part.expected.count; i++) {
 		const char *name = part.expected.items[i];
 		if (is_listed(part.omitted, name))
 			continue;
-		if (side && find_output(output, 0, *first_output, name))
+		while (part.clash_prefix && find_output(output, 0, *first_output, name))
 			name = arena_printf(planner->arena, "%s%s", part.clash_prefix, name);
 		add_output(planner, name, NO_SLOT, TYPE_ANY);
 	}
@@ -97,7 +100,7 @@ static void plan_records(Planner *planner)
 {
 	Plan *plan = planner->plan;
 	Assembly self = {planner, stage_start(planner, STAGE_ASSEMBLE, "assemble records"),
-	                 next_position(planner)};
+	                 next_position(planner), false};
 	int *record_of = ARENA_ARRAY(planner->arena, int, plan->input_count);
 	size_t *first_output_of = arena_zeroed(planner->arena, plan->input_count * sizeof(size_t));
 	for (size_t side = 0; side < plan->input_count; side++)

@@ -80,7 +80,7 @@ typedef struct RecordPart {
 	Slot slot;
 	Strings expected; /* a record's names, written as nulls when an outer join left none */
 	Strings omitted;  /* a record's fields that a join on shared names has written already */
-	const char *clash_prefix; /* the right side's alias and a dot; NULL on the left */
+	const char *clash_prefix; /* its side's alias and a dot; NULL for a left side that leads */
 	int replaces_in;          /* the part whose field of this name it takes the place of, or -1 */
 } RecordPart;
 

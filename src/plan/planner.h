@@ -82,6 +82,7 @@ const Expr *bind_to_rows(Planner *planner, const Expr *expr, Use use);
 const Expr *plan_condition(Planner *planner, const char *option, const char *source);
 Column column_named(const char *name, Slot slot);
 const Column *columns_find(Columns columns, const char *name);
+bool columns_have(Planner *planner, Columns columns, const char *name); /* as a field, too */
 void columns_add(Planner *planner, Columns *columns, Column column);
 void columns_set(Planner *planner, Column column);
 bool side_is_called(const Planner *planner, size_t side, const char *qualifier);

@@ -48,10 +48,27 @@ static bool select_star(Planner *planner, const Expr *star, Columns *selected)
 	return true;
 }
 
+/* Beside a *, r.x and a.x are not shortened to the name of a field that they would replace. */
+static bool keep_long_names(Planner *planner, ItemList list)
+{
+	Columns starred = {0};
+	for (size_t i = 0; i < list.count; i++)
+		if (list.items[i].expr->kind == EXPR_STAR &&
+		    !select_star(planner, list.items[i].expr, &starred))
+			return false;
+	for (size_t i = 0; starred.count && i < list.count; i++) {
+		Item *item = &list.items[i];
+		if (!item->alias && item->expr->kind == EXPR_MEMBER &&
+		    columns_have(planner, starred, item->expr->name))
+			item->alias = arena_string(planner->arena, item->expr->span);
+	}
+	return true;
+}
+
 bool plan_select(Planner *planner)
 {
 	ItemList list;
-	if (!parse_list(planner, "--select", &list))
+	if (!parse_list(planner, "--select", &list) || !keep_long_names(planner, list))
 		return false;
 	Columns selected = {0};
 	ComputedList computed = {0};
