@@ -60,3 +60,12 @@ setup() {
 	run -0 weir names.csv --lookup names.csv --on id --lookup names.csv --on id --limit 1 -o json
 	same "$output" '{"id":"a","name":"Ann","r.name":"Ann","r.r.name":"Ann"}'
 }
+
+@test "a window says when it does not go by the time that it seems to" {
+	run -0 --separate-stderr weir left.csv --with 'ts + interval 1 hour as ts' --window 1h
+	holds "$stderr" 'use -t EXPR'
+	run -0 --separate-stderr weir left.csv --join right.csv --on id --how full --window 1h
+	holds "$stderr" 'leaves out rows that only the right side'
+	run -0 --separate-stderr weir left.csv -s 'ts, id' --window 1h
+	[ -z "$stderr" ]
+}

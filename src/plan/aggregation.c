@@ -85,6 +85,26 @@ static void add_to_title(Aggregation *self, const char *option, int64_t duration
 	buffer_printf(&self->title, " %s %s", option, spell_duration(self->rows.planner, duration));
 }
 
+/* Two ways in which rows do not have the event time that they seem to. */
+static void warn_of_time(Planner *planner, const char *option)
+{
+	const Expr *time = planner->inputs[0].time;
+	const Column *column = planner->time_from_input && time && time->kind == EXPR_NAME
+	                           ? columns_find(planner->columns, time->name)
+	                           : NULL;
+	if (column && column->time_of == NO_INPUT && !column->merged)
+		plan_warn(planner,
+		          "%s goes by the input's %s, not by the new column of that name; to compute the "
+		          "event time, use -t EXPR",
+		          option, time->name);
+	if (planner->time_may_lack)
+		plan_warn(planner,
+		          "%s goes by the left's event time, so it leaves out rows that only the right "
+		          "side of the join has; to keep them, swap the sides and use --how left",
+		          option);
+	planner->time_may_lack = false;
+}
+
 static bool plan_windows(Aggregation *self)
 {
 	Planner *planner = self->rows.planner;
@@ -107,6 +127,7 @@ static bool plan_windows(Aggregation *self)
 		return true;
 	}
 
+	warn_of_time(planner, option);
 	add_to_title(self, option, spec->size);
 	spec->slide = step->slide == UNSET ? spec->size : step->slide;
 	if (spec->slide != spec->size)

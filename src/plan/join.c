@@ -264,7 +264,8 @@ bool plan_join(Planner *planner)
 		planner->delay = UNSET;
 	if (step->how == JOIN_SEMI || step->how == JOIN_ANTI)
 		planner->columns.count--;
-	if (step->how == JOIN_RIGHT || step->how == JOIN_FULL)
-		return merge_shared_names(planner, input);
-	return true;
+	if (step->how != JOIN_RIGHT && step->how != JOIN_FULL)
+		return true;
+	planner->time_may_lack = true;
+	return merge_shared_names(planner, input);
 }

@@ -51,6 +51,7 @@ typedef struct Planner {
 	/* The rows at this point. */
 	Columns columns;
 	bool time_from_input; /* their event time is still the main input's, which may be unbound */
+	bool time_may_lack;   /* a right or full join has left some of them none */
 	Slot time;
 	int64_t delay;
 	OutputMode mode;
