@@ -100,7 +100,7 @@ static void warn_of_time(Planner *planner, const char *option)
 	if (planner->time_may_lack)
 		plan_warn(planner,
 		          "%s goes by the left's event time, so it leaves out rows that only the right "
-		          "side of the join has; to keep them, swap the sides and use --how left",
+		          "side of the join has; to keep them, make that side the main input",
 		          option);
 	planner->time_may_lack = false;
 }

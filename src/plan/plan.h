@@ -193,7 +193,7 @@ typedef struct Stage {
 
 typedef struct OutputColumn {
 	const char *name;
-	Slot slot; /* NO_SLOT when the rows are records */
+	Slot slot; /* NO_SLOT for a field of an input's record */
 	Type type;
 	bool is_key; /* a window bound or group key: update mode's rows replace by these */
 } OutputColumn;
