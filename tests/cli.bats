@@ -103,3 +103,13 @@ screen() {
 	done
 	run -1 grep rows/s err
 }
+
+@test "a closed standard stream is never taken for a file that weir opened" {
+	# shellcheck disable=SC2016
+	run -1 sh -c '"$WEIR" <&-'
+	holds "$output" 'Bad file descriptor'
+	printf 'a,b\n1\n2,3\n' >in.csv
+	weir in.csv --progress progress --to out.csv >&- 2>&-
+	same "$(cat out.csv)" a,b 2,3
+	same "$(jq .bad progress)" 1
+}

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -74,8 +75,17 @@ static bool print(Text report, Error *error)
 	return fail_system(error, "cannot write to standard output");
 }
 
+/* The next file opened would stand in for a closed stream. This way, using the stream fails. */
+static void occupy_closed_streams(void)
+{
+	for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+		if (fcntl(descriptor, F_GETFD) < 0)
+			open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv)
 {
+	occupy_closed_streams();
 	memory_init();
 	/* A closed pipe or a file at its size limit then fails a write, which every writer checks. */
 	signal(SIGPIPE, SIG_IGN);
