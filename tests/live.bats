@@ -175,3 +175,10 @@ finish() {
 	run -0 --separate-stderr weir -i json --max-record 1K -s a -o csv < <(printf '{"b":"%0200000d"}\n{"a":1}\n' 0)
 	same "$output" a 1
 }
+
+@test "a run that waits for input ends when its reader leaves" {
+	printf 'a,b\n1,2\n' >in.csv
+	timeout 30 "$WEIR" in.csv --follow 2>err | head -1 >out
+	[[ ${PIPESTATUS[0]} == 141 && ! -s err ]]
+	same "$(cat out)" a,b
+}

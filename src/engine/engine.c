@@ -162,6 +162,7 @@ static bool start(Run *run, const Plan *outline, Error *error)
 	}
 	if (stops_cleanly(outline))
 		signals_catch();
+	run->writes_to_pipe = output_is_pipe(&query->output);
 	run->outlet = outlet_open(query, run->checkpoint, json_object_get(run->document, "output"),
 	                          &run->log, error);
 	if (!run->outlet || !progress_open(run, error) ||

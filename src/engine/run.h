@@ -27,6 +27,7 @@ struct Run {
 	Checkpoint *checkpoint;
 	json_t *document; /* as last committed; NULL if never */
 	Outlet *outlet;   /* NULL when only describing */
+	bool writes_to_pipe;
 	FILE *progress;
 
 	Input *inputs;
@@ -87,6 +88,7 @@ bool batch_read(Run *run, int64_t due, Error *error);
 /* wait.c */
 void signals_catch(void);
 bool signals_stopping(void);
+bool output_is_pipe(const OutputQuery *output);
 typedef enum WaitFor {
 	WAIT_FOR_TIME,
 	WAIT_FOR_MORE,  /* from the sources that this batch is waiting on */

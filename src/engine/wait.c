@@ -3,9 +3,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "engine/run.h"
+#include "sink/stream.h"
 
 /* A handler can reach nothing but globals. */
 static _Atomic int64_t stop_asked_at;
@@ -69,13 +71,26 @@ static void watch_input(Watch *watch, const Input *input, WaitFor what)
 	}
 }
 
-static bool wait_on(Watch *watch, int64_t until)
+bool output_is_pipe(const OutputQuery *output)
 {
+	struct stat status;
+	return !output->exec && (!output->to || strcmp(output->to, "-") == 0) &&
+	       fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+/* It also watches for the reader of the output to leave, as the next write may never come. */
+static bool wait_on(const Run *run, Watch *watch, int64_t until)
+{
+	size_t output = watch->count;
+	watch_descriptor(watch, run->writes_to_pipe ? STDOUT_FILENO : -1);
+	watch->items[output].events = 0;
 	watch_descriptor(watch, signalled);
 	int64_t wake_at = LESSER(until, watch->look_at);
 	int64_t now = clock_steady(), left = GREATER(wake_at - now, 0);
 	struct timespec timeout = {left / SECOND, left % SECOND * 1000};
 	int ready = ppoll(watch->items, watch->count, wake_at < TIME_MAX ? &timeout : NULL, NULL);
+	if (watch->items[output].revents)
+		die_of_broken_pipe();
 	eventfd_t signals;
 	if (ready > 0 && watch->items[watch->count - 1].revents)
 		eventfd_read(signalled, &signals);
@@ -94,12 +109,12 @@ bool run_wait(Run *run, WaitFor what, int64_t until)
 		int64_t redraw_at = outlet_show(run->outlet, &status);
 		watch.look_at = LESSER(watch.look_at, redraw_at);
 	}
-	return wait_on(&watch, until);
+	return wait_on(run, &watch, until);
 }
 
 void input_wait(Input *input)
 {
 	Watch watch = {.look_at = TIME_MAX};
 	watch_input(&watch, input, WAIT_FOR_MORE);
-	wait_on(&watch, TIME_MAX);
+	wait_on(input->run, &watch, TIME_MAX);
 }

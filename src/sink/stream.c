@@ -18,18 +18,22 @@ typedef struct StreamSink {
 	Buffer waiting;
 } StreamSink;
 
+void die_of_broken_pipe(void)
+{
+	sigset_t broken_pipe;
+	sigemptyset(&broken_pipe);
+	sigaddset(&broken_pipe, SIGPIPE);
+	signal(SIGPIPE, SIG_DFL);
+	pthread_sigmask(SIG_UNBLOCK, &broken_pipe, NULL);
+	raise(SIGPIPE);
+}
+
 bool write_standard_output(Text bytes, Error *error)
 {
 	if (write_all(STDOUT_FILENO, bytes))
 		return true;
-	if (errno == EPIPE) {
-		sigset_t broken_pipe;
-		sigemptyset(&broken_pipe);
-		sigaddset(&broken_pipe, SIGPIPE);
-		signal(SIGPIPE, SIG_DFL);
-		pthread_sigmask(SIG_UNBLOCK, &broken_pipe, NULL);
-		raise(SIGPIPE);
-	}
+	if (errno == EPIPE)
+		die_of_broken_pipe();
 	return fail_system(error, "cannot write to standard output");
 }
 
