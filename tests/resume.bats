@@ -141,3 +141,16 @@ minutes() {
 	run -0 weir keys.csv -c state -m update -g key -w 'count > 1'
 	same "$output" key,count 1,2
 }
+
+@test "rows that are late because of --drain are not blamed on the delay" {
+	printf 'ts,k\n10,a\n' >in.csv
+	weir in.csv -c state --window 1m --watermark 5s --drain
+	echo 20,a >>in.csv
+	run -0 weir in.csv -c state --window 1m --watermark 5s
+	holds "$output" '1 late row dropped, as an earlier --drain closed'
+	echo 300,a >>in.csv
+	weir in.csv -c state --window 1m --watermark 5s
+	echo 100,a >>in.csv
+	run -0 weir in.csv -c state --window 1m --watermark 5s
+	holds "$output" 'would have kept it'
+}

@@ -111,11 +111,22 @@ int64_t batch_commit_due(const Run *run)
 	return run->committed_at + (continuous ? CONTINUOUS_COMMIT_INTERVAL : 0);
 }
 
+/* Only --drain takes a stage beyond the query's watermark. */
+static bool is_drained(const Run *run)
+{
+	for (size_t i = 0; i < run->stateful_count; i++)
+		if (run->stateful[i]->watermark > run->watermark)
+			return true;
+	return false;
+}
+
 bool batch_end(Run *run, bool closing, Error *error)
 {
 	run->timing.read = clock_steady();
 	if (run->observer && run->observer->reading_ended)
 		run->observer->reading_ended(run->observer->context);
+	if (run->total.problems[PROBLEM_LATE] > run->before_batch.problems[PROBLEM_LATE])
+		run->late_after_drain |= is_drained(run);
 	watermark_advance(run);
 	if (!run_has_only_bad_rows(run) && !advance_operators(run, closing, error))
 		return false;

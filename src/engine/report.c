@@ -155,6 +155,13 @@ void report_totals(const Run *run)
 		            values > SHOWN_PER_KIND ? kept : "");
 	if (!late)
 		return;
+	if (run->late_after_drain) {
+		log_warning(&run->log,
+		            "%llu late row%s dropped, as an earlier --drain closed all that was open; "
+		            "give --drain only to the last run",
+		            late, plural(late));
+		return;
+	}
 	Buffer needed = {0};
 	int64_t delay = query->input.watermark == UNSET ? 0 : query->input.watermark;
 	duration_spell(&needed, delay + run->most_overdue);
