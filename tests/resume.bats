@@ -154,3 +154,13 @@ minutes() {
 	run -0 weir in.csv -c state --window 1m --watermark 5s
 	holds "$output" 'would have kept it'
 }
+
+@test "input options that move the header are refused, and repeat no row" {
+	printf 'a,b\n1,2\n3,4\n' >in.csv
+	weir in.csv -c state -m complete -a 'count(*)'
+	echo 5,6 >>in.csv
+	run -1 weir in.csv -c state -m complete -a 'count(*)' -i text
+	holds "$output" 'in.csv: earlier runs took other lines for its header'
+	run -1 weir in.csv -c state -m complete -a 'count(*)' --skip 2 --header a,b
+	same "$(weir in.csv -c state -m complete -a 'count(*)')" count 3
+}

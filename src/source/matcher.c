@@ -115,6 +115,47 @@ static bool find_original(Matcher *matcher, const Cursor *visitor, Cursor **orig
 	return true;
 }
 
+/* Whether the file holds what the cursor has read, once the cursor's own header is passed over. */
+static bool matches_as_before(Matcher *matcher, const Cursor *cursor, const Found *file,
+                              bool *matches)
+{
+	Content content;
+	Buffer head = {0};
+	Mark mark = cursor->mark;
+	bool ok = content_open(&content, file, matcher->options->encoding, true, matcher->error);
+	content.origin += cursor->preamble;
+	ok = ok && content_read(&content, 0, LESSER(mark.size, MARK_HEAD_SIZE), &head, matcher->error);
+	*matches = ok && head.size == LESSER(mark.size, MARK_HEAD_SIZE) &&
+	           mark_of(mark.size, buffer_text(&head), text_of("")).head == mark.head;
+	ok = ok && (!*matches || read_tail(matcher, &content, mark.size));
+	*matches = ok && *matches && scratch_hash(matcher) == mark.tail;
+	matcher->census->raced |= content.changed;
+	content_close(&content);
+	buffer_free(&head);
+	return ok;
+}
+
+/* Content starts below the header, so a known file whose header has moved would look new. */
+static bool check_header_stays(Matcher *matcher, const Cursor *visitor, size_t related)
+{
+	for (size_t i = 0; matcher->options->durable && i < related; i++) {
+		const Cursor *cursor = matcher->candidates.items[i];
+		if (cursor->holder || !cursor->mark.size || cursor->preamble == visitor->preamble ||
+		    cursor->preamble + cursor->mark.size <= visitor->preamble)
+			continue;
+		bool matches;
+		if (!matches_as_before(matcher, cursor, visitor->content.file, &matches))
+			return false;
+		if (matches)
+			return fail(matcher->error,
+			            "%s: earlier runs took other lines for its header, so its rows would be "
+			            "read twice; read it as they did (-i, --skip, --header), or start afresh "
+			            "with another --checkpoint",
+			            visitor->name);
+	}
+	return true;
+}
+
 static bool measure(Matcher *matcher, Cursor *visitor)
 {
 	Content *content = &visitor->content;
@@ -143,6 +184,8 @@ bool matcher_compare(Matcher *matcher, Cursor *visitor, Cursor **match, Cursor *
 	if (!*match || mark_to_match(*match).size != content_size(content))
 		index_find_head(&matcher->index, buffer_text(head), &matcher->candidates);
 	if (!find_match(matcher, visitor, related, match) || !measure(matcher, visitor))
+		return false;
+	if (!*match && !check_header_stays(matcher, visitor, related))
 		return false;
 	uint64_t matched = *match ? mark_to_match(*match).size : 0;
 	if (matched < visitor->reach.size)
