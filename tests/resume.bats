@@ -164,3 +164,13 @@ minutes() {
 	run -1 weir in.csv -c state -m complete -a 'count(*)' --skip 2 --header a,b
 	same "$(weir in.csv -c state -m complete -a 'count(*)')" count 3
 }
+
+@test "a named log that is rotated away, with no new one yet, gets one warning" {
+	echo a=1 >app.log
+	weir app.log -c state
+	echo a=2 >>app.log
+	mv app.log app.log.1
+	run -0 weir app.log -c state
+	holds "$output" "app.log is gone, and any last lines of it are not read; name 'app.log*'"
+	same "$(weir app.log -c state 2>&1)" ''
+}

@@ -146,6 +146,21 @@ static void plan_next_look(Files *files, const Census *census, int64_t began)
 	files->source.look_at = now + pause;
 }
 
+/* A later run could not tell that the file which takes the name had a forerunner. */
+static void warn_of_vanished(const Files *files)
+{
+	if (files->options->follow || files->listing.count || files->search.pattern_count != 1)
+		return;
+	for (size_t i = 0; i < files->cursors.count; i++) {
+		const Cursor *cursor = files->cursors.items[i];
+		if (!cursor->missed_at && strcmp(cursor->name, files->search.patterns[0]) == 0)
+			log_warning(files->options->log,
+			            "%s is gone, and any last lines of it are not read; name '%s*' to read "
+			            "rotated files too",
+			            cursor->name, cursor->name);
+	}
+}
+
 static bool look_again(Files *files, Error *error)
 {
 	int64_t began = clock_steady(), looked_at = clock_now();
@@ -160,6 +175,7 @@ static bool look_again(Files *files, Error *error)
 	if (census.raced) {
 		files->disturbed = true;
 	} else {
+		warn_of_vanished(files);
 		forget_missing(&files->cursors, &files->listing, files->options, &census);
 		files->cursors.looked_at = looked_at;
 		fill_queue(files);
