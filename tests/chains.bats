@@ -69,3 +69,14 @@ setup() {
 	run -0 --separate-stderr weir left.csv -s 'ts, id' --window 1h
 	[ -z "$stderr" ]
 }
+
+@test "a shared name of a full join stays merged, after --select and in the next join" {
+	printf '%s\n' id,z d,1 q,2 >third.csv
+	run -0 weir left.csv -s id --dedup id --join right.csv --on id --how full -s 'id, l.id as left'
+	same "$output" id,left a,a b,b d,
+	run -0 weir left.csv --join right.csv --on id --how right --lookup third.csv --on id -s id,z
+	same "$output" id,z a, a, d,1
+	run -0 weir names.csv --join right.csv --on id --how full --join third.csv --on id --how full \
+		-s id,v,z --order-by id
+	same "$output" id,v,z a,10, b,, d,40,1 q,,2
+}

@@ -92,7 +92,7 @@ static void warn_of_time(Planner *planner, const char *option)
 	const Column *column = planner->time_from_input && time && time->kind == EXPR_NAME
 	                           ? columns_find(planner->columns, time->name)
 	                           : NULL;
-	if (column && column->time_of == NO_INPUT && !column->merged)
+	if (column && column->time_of == NO_INPUT && !column->unmerged)
 		plan_warn(planner,
 		          "%s goes by the input's %s, not by the new column of that name; to compute the "
 		          "event time, use -t EXPR",

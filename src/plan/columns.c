@@ -31,12 +31,11 @@ void columns_add(Planner *planner, Columns *columns, Column column)
 	*ARENA_PUSH(planner->arena, columns->items, columns->count) = column;
 }
 
-static const Column *find_on_side(Columns columns, size_t side, const char *name, bool qualified)
+static const Column *find_on_side(Columns columns, size_t side, const char *name)
 {
 	const Column *other_case = NULL;
 	for (const Column *column = columns.items; column < columns.items + columns.count; column++) {
-		if (!column->name || (side != NO_INPUT && column->side != side) ||
-		    (qualified && column->merged))
+		if (!column->name || (side != NO_INPUT && column->side != side))
 			continue;
 		if (strcmp(column->name, name) == 0)
 			return column;
@@ -48,7 +47,7 @@ static const Column *find_on_side(Columns columns, size_t side, const char *name
 
 const Column *columns_find(Columns columns, const char *name)
 {
-	return columns.count ? find_on_side(columns, NO_INPUT, name, false) : NULL;
+	return columns.count ? find_on_side(columns, NO_INPUT, name) : NULL;
 }
 
 static bool has_fields_of(Columns columns, size_t side)
@@ -94,14 +93,14 @@ static bool find_known(Planner *planner, Columns columns, const char *qualifier,
 	for (size_t side = 0; side < planner->plan->input_count; side++) {
 		if (!side_is_called(planner, side, qualifier))
 			continue;
-		const Column *named = find_on_side(columns, side, name, qualifier);
+		const Column *named = find_on_side(columns, side, name);
 		const char *field =
 			has_fields_of(columns, side) ? input_spelling(planner, side, name) : NULL;
 		bool only_field_is_exact = named && field && strcmp(field, name) == 0 &&
 		                           strcmp(named->name, name) != 0 &&
 		                           input_spelling(planner, side, named->name) != field;
 		if (named && !only_field_is_exact) {
-			*found = *named;
+			*found = qualifier && named->unmerged ? *named->unmerged : *named;
 			return true;
 		}
 		if (field) {
@@ -125,10 +124,9 @@ static bool find_possible(Planner *planner, Columns columns, const char *qualifi
 	return false;
 }
 
-bool columns_have(Planner *planner, Columns columns, const char *name)
+bool columns_have(Planner *planner, Columns columns, const char *name, Column *found)
 {
-	Column found;
-	return find_known(planner, columns, NULL, name, &found);
+	return find_known(planner, columns, NULL, name, found);
 }
 
 void columns_set(Planner *planner, Column column)
@@ -138,7 +136,7 @@ void columns_set(Planner *planner, Column column)
 		column.side = old.side;
 		for (size_t i = 0; i < planner->columns.count; i++) {
 			Column *item = &planner->columns.items[i];
-			if (item->name == old.name && item->side == old.side && !column.merged) {
+			if (item->name == old.name && item->side == old.side) {
 				column.role = item->role;
 				*item = column;
 				return;

@@ -222,7 +222,10 @@ static bool merge_shared_names(Planner *planner, size_t input)
 			return false;
 		Column column = column_named(
 			name, compute_later(planner, &computed, name, either, next_position(planner)));
-		column.merged = true;
+		Column *left = ARENA_NEW(planner->arena, Column);
+		if (!columns_have(planner, planner->columns, name, left) || left->side == input)
+			*left = column_named(name, input_field(planner, 0, name));
+		column.unmerged = left;
 		columns_set(planner, column);
 	}
 	stage_add_computed(planner, computed);
@@ -236,6 +239,8 @@ bool plan_join(Planner *planner)
 	size_t input = ++planner->last_joined;
 	bool is_lookup = step->kind == STEP_LOOKUP;
 	plan->inputs[input].stage = plan->stage_count;
+	for (size_t i = 0; i < planner->columns.count; i++)
+		planner->columns.items[i].unmerged = NULL;
 	columns_add(planner, &planner->columns, (Column){.side = input, .time_of = NO_INPUT});
 
 	Join join = {

@@ -24,7 +24,8 @@ typedef struct Column {
 	size_t time_of; /* the input whose event-time field it is, or NO_INPUT */
 	Role role;
 	const char *meaning; /* the canonical key or aggregate that it holds, or NULL */
-	bool merged;         /* a shared name of an outer join: it has neither side's name */
+	/* For a shared name of the latest join, if right or full: what l.NAME means. */
+	const struct Column *unmerged;
 } Column;
 
 typedef struct Columns {
@@ -83,7 +84,8 @@ const Expr *bind_to_rows(Planner *planner, const Expr *expr, Use use);
 const Expr *plan_condition(Planner *planner, const char *option, const char *source);
 Column column_named(const char *name, Slot slot);
 const Column *columns_find(Columns columns, const char *name);
-bool columns_have(Planner *planner, Columns columns, const char *name); /* as a field, too */
+/* Finds a field of an input too, if it is known. */
+bool columns_have(Planner *planner, Columns columns, const char *name, Column *found);
 void columns_add(Planner *planner, Columns *columns, Column column);
 void columns_set(Planner *planner, Column column);
 bool side_is_called(const Planner *planner, size_t side, const char *qualifier);

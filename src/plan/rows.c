@@ -58,8 +58,9 @@ static bool keep_long_names(Planner *planner, ItemList list)
 			return false;
 	for (size_t i = 0; starred.count && i < list.count; i++) {
 		Item *item = &list.items[i];
+		Column clash;
 		if (!item->alias && item->expr->kind == EXPR_MEMBER &&
-		    columns_have(planner, starred, item->expr->name))
+		    columns_have(planner, starred, item->expr->name, &clash))
 			item->alias = arena_string(planner->arena, item->expr->span);
 	}
 	return true;
