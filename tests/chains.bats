@@ -80,3 +80,10 @@ setup() {
 		-s id,v,z --order-by id
 	same "$output" id,v,z a,10, b,, d,40,1 q,,2
 }
+
+@test "a --key that is a member replaces no other field" {
+	run -0 weir --key user.id --state 'n = 1' <<<'{"id":1,"user":{"id":2}}'
+	same "$output" '{"id":1,"user":{"id":2},"user.id":2,"n":1,"timed_out":false}'
+	run -0 weir left.csv --join right.csv --on id --key r.v --state 'n = 1' --limit 1 -o json
+	same "$output" '{"ts":1700000001,"id":"a","v":1,"r.ts":1700000002,"r.v":10,"n":1,"timed_out":false}'
+}

@@ -64,8 +64,16 @@ static bool bind_state_keys(Planner *planner, ItemList list, ComputedList *keys)
 		ARENA_PUSH(planner->arena, keys->items, keys->count)->expr = key;
 	}
 	for (size_t i = 0; i < list.count; i++) {
+		/* The key a.id must not take the place of another column called id. */
+		Columns taken = {0};
+		Column other;
+		const Expr *key = keys->items[i].expr, *written = list.items[i].expr;
+		if (!list.items[i].alias && written->kind == EXPR_MEMBER &&
+		    columns_have(planner, planner->columns, written->name, &other) &&
+		    (key->kind != EXPR_COLUMN || key->slot != other.slot))
+			taken = (Columns){&other, 1};
 		const char *name;
-		if (!name_item(planner, (Columns){0}, list.items[i], &name))
+		if (!name_item(planner, taken, list.items[i], &name))
 			return false;
 		keys->items[i].slot = add_state_column(planner, name, keys->items[i].expr->type);
 	}

@@ -96,6 +96,26 @@ static int add_record(Assembly *self, size_t side, size_t *first_output)
 	return index;
 }
 
+/* A column called r.x takes the place of the right's x, if that is written as r.x. */
+static bool replace_clashing(Assembly *self, const Column *column, const int *record_of)
+{
+	const Plan *plan = self->planner->plan;
+	for (size_t side = plan->input_count; side-- > 1;) {
+		if (record_of[side] < 0)
+			continue;
+		const char *prefix = self->stage.assemble.parts[record_of[side]].clash_prefix;
+		if (strncmp(column->name, prefix, strlen(prefix)) != 0)
+			continue;
+		const char *name = column->name + strlen(prefix);
+		if (!is_listed(self->planner->inputs[side].fields->names, name) ||
+		    !find_output(&plan->output, 0, plan->output.column_count, column->name))
+			continue;
+		add_part(self, (RecordPart){name, column->slot, .replaces_in = record_of[side]});
+		return true;
+	}
+	return false;
+}
+
 static void plan_records(Planner *planner)
 {
 	Plan *plan = planner->plan;
@@ -113,6 +133,8 @@ static void plan_records(Planner *planner)
 			record_of[side] = add_record(&self, side, &first_output_of[side]);
 			continue;
 		}
+		if (replace_clashing(&self, column, record_of))
+			continue;
 		add_part(&self, (RecordPart){column->name, column->slot, .replaces_in = record_of[side]});
 		OutputColumn *replaced = find_output(&plan->output, first_output_of[side],
 		                                     plan->output.column_count, column->name);
