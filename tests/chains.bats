@@ -87,3 +87,12 @@ setup() {
 	run -0 weir left.csv --join right.csv --on id --key r.v --state 'n = 1' --limit 1 -o json
 	same "$output" '{"ts":1700000001,"id":"a","v":1,"r.ts":1700000002,"r.v":10,"n":1,"timed_out":false}'
 }
+
+@test "a name that is gone, or a line that looks like a header, gets a remedy" {
+	run -2 weir left.csv --join right.csv --on id -s 'r.v' -w 'r.v > 1'
+	holds "$output" "name a column without 'r.'"
+	run -2 weir --explode 'split(line, " ") as word' -g word <<<$'hello, world\nagain, then'
+	holds "$output" 'add -i text'
+	run -2 weir left.csv --join right.csv --on id -s nothing
+	holds "$output" 'there are ts, id, v ('
+}

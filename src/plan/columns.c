@@ -146,6 +146,14 @@ void columns_set(Planner *planner, Column column)
 	columns_add(planner, &planner->columns, column);
 }
 
+static bool names_hold(Strings names, const char *name)
+{
+	for (size_t i = 0; i < names.count; i++)
+		if (strcmp(names.items[i], name) == 0)
+			return true;
+	return false;
+}
+
 static bool refuse_name(const RowScope *rows, const Expr *expr, const char *qualifier, Error *error)
 {
 	Planner *planner = rows->planner;
@@ -160,8 +168,19 @@ static bool refuse_name(const RowScope *rows, const Expr *expr, const char *qual
 			own = planner->inputs[column->side].fields->names;
 		from_input |= !column->name;
 		for (size_t n = 0; n < own.count; n++)
-			*ARENA_PUSH(planner->arena, names.items, names.count) = own.items[n];
+			if (!names_hold(names, own.items[n]))
+				*ARENA_PUSH(planner->arena, names.items, names.count) = own.items[n];
 	}
+	if (qualifier && names.count == 0 && !from_input)
+		return fail_at(error, expr,
+		               "no column is left of the side %s, after a --select, an aggregation or a "
+		               "semi or anti join; name a column without '%s.'",
+		               qualifier, qualifier);
+	if (from_input && !qualifier && strcmp(expr->name, "line") == 0)
+		return fail_at(error, expr,
+		               "there is no field 'line', as the input seems to have the fields %s; to "
+		               "read whole lines, add -i text",
+		               list_names(planner, names));
 	const char *noun = from_input ? "field" : "column";
 	const char *nearest = text_nearest(text_of(expr->name), names.items, names.count);
 	if (nearest) {
