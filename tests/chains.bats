@@ -96,3 +96,14 @@ setup() {
 	run -2 weir left.csv --join right.csv --on id -s nothing
 	holds "$output" 'there are ts, id, v ('
 }
+
+@test "a join says which silent side it waits for, and then goes on" {
+	mkfifo side
+	"$WEIR" left.csv --join - --on id -s name <side >out 2>err 3>&- &
+	exec 5>side
+	eventually grep -q 'standard input has sent nothing' err
+	cat names.csv >&5
+	exec 5>&-
+	wait $!
+	same "$(<out)" name Ann Bob Ann
+}

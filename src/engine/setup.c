@@ -6,6 +6,8 @@
 
 #include "engine/run.h"
 
+#define LONG_SILENCE (3 * SECOND)
+
 enum {
 	MOST_DEFAULT_THREADS = 32
 };
@@ -74,10 +76,28 @@ static bool may_speak(const Input *input)
 	return false;
 }
 
+static bool any_stream_is_known(const Run *run)
+{
+	for (size_t i = 0; i < run->input_count; i++)
+		if (!run->inputs[i].is_table && run->inputs[i].fields.known)
+			return true;
+	return false;
+}
+
+static void warn_of_silence(Run *run, const Input *silent)
+{
+	const char *prefix = silent == run->inputs ? "--" : "--join-";
+	log_warning(&run->log,
+	            "%s has sent nothing, and no input is read until its fields are known; for CSV "
+	            "with no header, %sheader NAMES gives them",
+	            input_name(silent), prefix);
+}
+
 bool run_meet_inputs(Run *run, Error *error)
 {
+	int64_t warn_at = clock_steady() + LONG_SILENCE;
 	for (bool first = true;; first = false) {
-		bool waits = false;
+		const Input *silent = NULL;
 		for (Input *input = run->inputs; input < run->inputs + run->input_count; input++) {
 			if (!first && (input->fields.known || !may_speak(input)))
 				continue;
@@ -85,11 +105,17 @@ bool run_meet_inputs(Run *run, Error *error)
 				input->taps[i].flow = FLOW_CAUGHT_UP;
 			if (!input_look(input, error))
 				return false;
-			waits |= !input->fields.known && may_speak(input);
+			if (!input->fields.known && may_speak(input))
+				silent = input;
 		}
-		if (!waits || signals_stopping())
+		if (!silent || signals_stopping())
 			return true;
-		run_wait(run, WAIT_FOR_FIRST, TIME_MAX);
+		bool holds_back = any_stream_is_known(run);
+		if (holds_back && clock_steady() >= warn_at) {
+			warn_of_silence(run, silent);
+			warn_at = TIME_MAX;
+		}
+		run_wait(run, WAIT_FOR_FIRST, holds_back ? warn_at : TIME_MAX);
 	}
 }
 
