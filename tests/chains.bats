@@ -107,3 +107,8 @@ setup() {
 	wait $!
 	same "$(<out)" name Ann Bob Ann
 }
+
+@test "an empty left side leaves the right's shared name alone" {
+	run -0 weir /dev/null --join names.csv --on id --how right -s 'id, l.id, r.id'
+	same "$output" id,l.id,r.id a,,a b,,b
+}

@@ -223,10 +223,13 @@ static bool merge_shared_names(Planner *planner, size_t input)
 		Column column = column_named(
 			name, compute_later(planner, &computed, name, either, next_position(planner)));
 		Column *left = ARENA_NEW(planner->arena, Column);
-		if (!columns_have(planner, planner->columns, name, left) || left->side == input)
-			*left = column_named(name, input_field(planner, 0, name));
 		column.unmerged = left;
-		columns_set(planner, column);
+		if (columns_have(planner, planner->columns, name, left) && left->side != input) {
+			columns_set(planner, column);
+		} else { /* the left has not shown it yet */
+			*left = column_named(name, input_field(planner, 0, name));
+			columns_add(planner, &planner->columns, column);
+		}
 	}
 	stage_add_computed(planner, computed);
 	return true;
