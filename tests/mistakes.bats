@@ -185,7 +185,7 @@ refuses() {
 	holds "$(weir app.jsonl -g servce 2>&1)" 'did you mean service?'
 	holds "$(weir sales.csv -a 'sum(amount)' 2>&1)" 'add --decimal-comma'
 	holds "$(weir sales.csv --window 1d 2>&1)" "add --time-format '%d/%m/%Y %H:%M'"
-	holds "$(weir access.log -w 'status = 500 || status = 404' 2>&1)" "write 'or'"
+	holds "$(weir access.log -w 'status = 500 || status = 404' 2>&1)" "'and' and 'or'"
 	holds "$(weir access.log -w 'bytes > 1 and user != null' 2>&1)" "write 'is not null'"
 	holds "$(weir access.log --window 1h --top 1 2>&1)" 'add -g'
 }

@@ -164,13 +164,6 @@ static bool carry_pending(Input *input, Error *error)
 	return true;
 }
 
-/* As when a pipe closes after a whole line. It is no reason to begin a batch. */
-static bool is_bare_end(const Chunk *chunk)
-{
-	return chunk->ends_stream && !chunk->ends_file && chunk->bytes.size == 0 &&
-	       stream_pending(chunk->stream).size == 0;
-}
-
 /* Small chunks are carried by this thread alone: waking another would take longer. */
 static bool carry_chunks(Input *input, Error *error)
 {
@@ -182,10 +175,6 @@ static bool carry_chunks(Input *input, Error *error)
 	Pump pump = {.input = input};
 	input->taken = (Ticket){crew_start_run(crew), 0};
 	while ((pump.first = take(&pump, chunk, &pump.first_ticket))) {
-		if (is_bare_end(chunk)) {
-			input->taken = pump.first_ticket;
-			continue;
-		}
 		if (!begin(input, error))
 			return false;
 		bool is_large = chunk->bytes.size + chunk->unfilled > CHUNK_SIZE / 2;

@@ -290,29 +290,19 @@ const Expr *bind_to_rows(Planner *planner, const Expr *expr, Use use)
 	return expr_bind(&rows.scope, expr, use, planner->error);
 }
 
-static bool is_call(const Expr *expr, const char *name)
+bool is_call(const Expr *expr, const char *name)
 {
 	return expr->kind == EXPR_CALL && strcmp(expr->name, name) == 0;
 }
 
-static bool is_comparison(const Expr *expr)
-{
-	return expr->kind == EXPR_CALL && expr->arg_count == 2 && strchr("=!<>", expr->name[0]);
-}
-
-/* Two habits from other languages are good SQL, but drop every row in silence. */
-static void warn_of_slips(Planner *planner, const char *option, const Expr *expr)
+/* It is good SQL, but drops every row in silence. */
+static void warn_of_equals_null(Planner *planner, const char *option, const Expr *expr)
 {
 	if (is_call(expr, "and") || is_call(expr, "or"))
 		for (size_t i = 0; i < expr->arg_count; i++)
-			warn_of_slips(planner, option, expr->args[i]);
-	if (!is_comparison(expr))
-		return;
-	const Expr *left = expr->args[0], *right = expr->args[1];
-	if (is_comparison(left) && is_call(left->args[1], "concat"))
-		plan_warn(planner, "%s: || joins text; for either of two conditions, write 'or'", option);
-	if ((is_call(expr, "=") || is_call(expr, "!=")) && right->kind == EXPR_LITERAL &&
-	    right->value.type == VALUE_NULL)
+			warn_of_equals_null(planner, option, expr->args[i]);
+	if ((is_call(expr, "=") || is_call(expr, "!=")) && expr->args[1]->kind == EXPR_LITERAL &&
+	    value_is_null(expr->args[1]->value))
 		plan_warn(planner, "%s: %s null is never true; write 'is %snull'", option, expr->name,
 		          is_call(expr, "=") ? "" : "not ");
 }
@@ -323,6 +313,6 @@ const Expr *plan_condition(Planner *planner, const char *option, const char *sou
 	const Expr *expr = expr_parse(planner->arena, option, source, planner->error);
 	if (!expr)
 		return NULL;
-	warn_of_slips(planner, option, expr);
+	warn_of_equals_null(planner, option, expr);
 	return expr_bind_condition(&rows.scope, expr, planner->error);
 }

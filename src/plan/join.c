@@ -20,11 +20,6 @@ typedef struct TimeSum {
 
 static const char *const kind_names[] = {"inner", "left", "right", "full", "semi", "anti", "asof"};
 
-static bool is_call(const Expr *expr, const char *name)
-{
-	return expr->kind == EXPR_CALL && expr->arg_count >= 2 && strcmp(expr->name, name) == 0;
-}
-
 static void add_expr(Planner *planner, ExprList *list, const Expr *expr)
 {
 	*ARENA_PUSH(planner->arena, list->items, list->count) = expr;
@@ -49,7 +44,7 @@ static bool holds_interval(const Expr *expr)
 /* Adds the expression, times `sign`; false unless it is made of event times and fixed intervals. */
 static bool add_to_sum(Join *join, const Expr *expr, int sign, TimeSum *sum)
 {
-	if (is_call(expr, "+") || is_call(expr, "-"))
+	if ((is_call(expr, "+") || is_call(expr, "-")) && expr->arg_count == 2)
 		return add_to_sum(join, expr->args[0], sign, sum) &&
 		       add_to_sum(join, expr->args[1], is_call(expr, "+") ? sign : -sign, sum);
 	Planner *planner = join->planner;

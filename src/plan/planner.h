@@ -82,6 +82,7 @@ RowScope row_scope(Planner *planner);
 bool row_resolve(Scope *scope, const Expr *expr, Use use, const Expr **bound, Error *error);
 const Expr *bind_to_rows(Planner *planner, const Expr *expr, Use use);
 const Expr *plan_condition(Planner *planner, const char *option, const char *source);
+bool is_call(const Expr *expr, const char *name);
 Column column_named(const char *name, Slot slot);
 const Column *columns_find(Columns columns, const char *name);
 /* Finds a field of an input too, if it is known. */
