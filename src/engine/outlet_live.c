@@ -28,7 +28,7 @@ static void measure_rate(LiveView *view, uint64_t rows, int64_t now)
 	if (view->rate == 0 && now - view->drawn_at > SECOND && view->drawn_at > TIME_MIN)
 		view->sampled_at = now - SECOND;
 	int64_t elapsed = now - view->sampled_at;
-	if (elapsed < SECOND && view->rate > 0)
+	if (elapsed < SECOND && view->rate > 0 && view->sampled_rows > 0)
 		return;
 	view->rate = (double)(rows - view->sampled_rows) * SECOND / (double)GREATER(elapsed, SECOND);
 	if (elapsed >= SECOND) {
