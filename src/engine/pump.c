@@ -96,7 +96,7 @@ static void carry(Input *input, Source *source, unsigned worker, Ticket ticket)
 	Run *run = input->run;
 	Chunk *chunk = &input->hands[worker].chunk;
 	Error error;
-	if (chunk->unfilled && !source->methods->fill(source, chunk, &error)) {
+	if (source && chunk->unfilled && !source->methods->fill(source, chunk, &error)) {
 		run_fail(run, &error);
 		chunk->withdrawn = true;
 	}
