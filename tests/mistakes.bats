@@ -189,3 +189,9 @@ refuses() {
 	holds "$(weir access.log -w 'bytes > 1 and user != null' 2>&1)" "write 'is not null'"
 	holds "$(weir access.log --window 1h --top 1 2>&1)" 'add -g'
 }
+
+@test "a field or a time in a log of no known format" {
+	printf '%s\n' '[10:00] started' '[10:01] stopped' >plain.log
+	refuses 'read as plain text, whose one field is line; name its parts with --regex' plain.log -g level
+	refuses 'name its parts with --regex' plain.log --window 1m
+}

@@ -188,6 +188,11 @@ static bool refuse_name(const RowScope *rows, const Expr *expr, const char *qual
 		return fail_at(error, expr, "there is no %s '%s'; did you mean %s%s%s?", noun, expr->name,
 		               quote, nearest, quote);
 	}
+	if (from_input && names.count == 1 && input_is_plain_text(planner, 0))
+		return fail_at(error, expr,
+		               "there is no field '%s', as " PLAIN_TEXT_ADVICE
+		               " (text goes in quotes: \"%s\")",
+		               expr->name, expr->name);
 	return fail_at(error, expr, "there is no %s '%s'%s; %s %s (text goes in quotes: \"%s\")", noun,
 	               expr->name, from_input ? "" : " at this stage",
 	               names.count == 1 ? "there is only" : "there are", list_names(planner, names),

@@ -74,6 +74,12 @@ const char *input_spelling(const Planner *planner, size_t input, const char *nam
 	return find_name(notes->fields->names, name);
 }
 
+bool input_is_plain_text(const Planner *planner, size_t input)
+{
+	const Fields *fields = planner->inputs[input].fields;
+	return fields->known && !fields->open && fields->format == INPUT_TEXT;
+}
+
 bool input_may_have(const Planner *planner, size_t input, const char *name)
 {
 	const Fields *fields = planner->inputs[input].fields;
@@ -131,6 +137,11 @@ bool input_time(Planner *planner, size_t input, const char *needed_by, Slot *slo
 {
 	InputPlan *plan = &planner->plan->inputs[input];
 	const InputNotes *notes = &planner->inputs[input];
+	if (!notes->time && input == 0 && input_is_plain_text(planner, 0))
+		return fail_usage(planner->error,
+		                  "%s needs an event time, but " PLAIN_TEXT_ADVICE
+		                  ", or use the clock with -t 'now()'",
+		                  needed_by);
 	if (!notes->time)
 		return fail_usage(
 			planner->error,

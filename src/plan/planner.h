@@ -10,6 +10,10 @@
 
 #define NO_INPUT SIZE_MAX
 
+#define PLAIN_TEXT_ADVICE                                                                          \
+	"the input is read as plain text, whose one field is line; name its parts with --regex "       \
+	"'(?<NAME>...)', or its format with -i"
+
 typedef enum Role {
 	ROLE_VALUE,
 	ROLE_WINDOW,
@@ -102,6 +106,7 @@ const char *join_canonical(Planner *planner, ItemList list);
 /* input.c */
 bool plan_input(Planner *planner, size_t input, const Fields *fields);
 const char *input_spelling(const Planner *planner, size_t input, const char *name);
+bool input_is_plain_text(const Planner *planner, size_t input);
 bool input_may_have(const Planner *planner, size_t input, const char *name);
 Slot input_field(Planner *planner, size_t input, const char *name);
 bool input_time_is(const Planner *planner, size_t input, const char *name);
