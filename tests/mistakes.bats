@@ -195,3 +195,11 @@ refuses() {
 	refuses 'read as plain text, whose one field is line; name its parts with --regex' plain.log -g level
 	refuses 'name its parts with --regex' plain.log --window 1m
 }
+
+@test "an event time that a stage computes" {
+	printf 'ts,k\n2024-01-01T10:00:00Z,a\n' >in.csv
+	refuses 'write its expression here' in.csv --with 'ts + interval 1 hour as t' -t t --window 1h
+	run -0 weir in.csv --with 'ts + interval 1 hour as ts' --window 1h
+	holds "$output" '--window goes by ts as the input has it'
+	same "$(weir in.csv -s 'ts, upper(k) as k' --window 1h -s count 2>&1)" count 1
+}

@@ -154,6 +154,22 @@ static bool names_hold(Strings names, const char *name)
 	return false;
 }
 
+static bool is_made_by_step(Planner *planner, const char *name)
+{
+	const Query *query = planner->plan->query;
+	for (const Step *step = query->steps; step < query->steps + query->step_count; step++) {
+		ItemList list;
+		if ((step->kind != STEP_WITH && step->kind != STEP_SELECT) ||
+		    !expr_parse_list(planner->arena, "", step->text, &list, &(Error){0}))
+			continue;
+		for (size_t i = 0; i < list.count; i++)
+			if (list.items[i].alias &&
+			    text_equal_ignoring_case(text_of(list.items[i].alias), text_of(name)))
+				return true;
+	}
+	return false;
+}
+
 static bool refuse_name(const RowScope *rows, const Expr *expr, const char *qualifier, Error *error)
 {
 	Planner *planner = rows->planner;
@@ -181,6 +197,11 @@ static bool refuse_name(const RowScope *rows, const Expr *expr, const char *qual
 		               "there is no field 'line', as the input seems to have the fields %s; to "
 		               "read whole lines, add -i text",
 		               list_names(planner, names));
+	if (rows->position == 0 && is_made_by_step(planner, expr->name))
+		return fail_at(error, expr,
+		               "'%s' is made by a stage, and the event time is read before any; write its "
+		               "expression here",
+		               expr->name);
 	const char *noun = from_input ? "field" : "column";
 	const char *nearest = text_nearest(text_of(expr->name), names.items, names.count);
 	if (nearest) {

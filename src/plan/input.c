@@ -175,10 +175,26 @@ bool rows_have_time(const Planner *planner)
 	return planner->time_from_input ? planner->inputs[0].time != NULL : planner->time != NO_SLOT;
 }
 
+/* Replacing the column does not change the event time, which few would guess. */
+static void warn_if_time_is_replaced(Planner *planner, const char *needed_by)
+{
+	const Expr *time = planner->inputs[0].time;
+	const Column *column =
+		time->kind == EXPR_NAME ? columns_find(planner->columns, time->name) : NULL;
+	if (column && column->side == 0 && !column->merged && column->time_of == NO_INPUT &&
+	    column->role == ROLE_VALUE)
+		plan_warn(planner,
+		          "%s goes by %s as the input has it, not as a stage has changed it; to change the "
+		          "event time, give the expression to -t",
+		          needed_by, time->name);
+}
+
 bool rows_time(Planner *planner, const char *needed_by, Slot *slot)
 {
 	if (planner->time_from_input && !input_time(planner, 0, needed_by, &planner->time))
 		return false;
+	if (planner->time_from_input)
+		warn_if_time_is_replaced(planner, needed_by);
 	if (planner->time == NO_SLOT)
 		return fail_usage(planner->error,
 		                  "%s needs an event time, which an aggregation with no window does not "
