@@ -203,3 +203,8 @@ many_chunks() {
 	same "$(weir in.csv -s "size(array_union(array(a, b), split('12,x', ','))) as n")" n 3
 	same "$(weir in.csv -s "array_except(array(a, b), array('12'))[0] as rest")" rest 012
 }
+
+@test "a column named before * moves to the front, and is not written twice" {
+	same "$(printf 'a,b,c\n1,2,3\n' | weir -s 'b, *')" b,a,c 2,1,3
+	same "$(echo '{"a":1,"b":2}' | weir -s 'b + 1 as b, *')" '{"b":3,"a":1}'
+}

@@ -50,17 +50,31 @@ static void add_part(Assembly *self, RecordPart part)
 		part;
 }
 
+/* The fields of a side that are written before its record, and so not again in it. */
+static Strings written_before(const Assembly *self, size_t side)
+{
+	Planner *planner = self->planner;
+	if (side)
+		return self->stage.assemble.count ? planner->inputs[side].shared_names : (Strings){0};
+	Strings names = {0};
+	for (size_t i = 0; i < self->stage.assemble.count; i++) {
+		const char *name = self->stage.assemble.parts[i].name;
+		if (name)
+			*ARENA_PUSH(planner->arena, names.items, names.count) = name;
+	}
+	return names;
+}
+
 /* A side's record, with its declared fields in their types. Returns the index of its part. */
 static int add_record(Assembly *self, size_t side, size_t *first_output)
 {
 	Planner *planner = self->planner;
 	OutputPlan *output = &planner->plan->output;
 	const InputNotes *notes = &planner->inputs[side];
-	bool follows_left = self->stage.assemble.count > 0;
 	RecordPart part = {
 		.slot = input_field(planner, side, NULL),
 		.expected = notes->fields->names,
-		.omitted = follows_left ? notes->shared_names : (Strings){0},
+		.omitted = written_before(self, side),
 		.clash_prefix = side || self->has_right
 	                        ? arena_printf(planner->arena, "%s.", side_alias(planner, side))
 	                        : NULL,
