@@ -203,3 +203,8 @@ refuses() {
 	holds "$output" '--window goes by ts as the input has it'
 	same "$(weir in.csv -s 'ts, upper(k) as k' --window 1h -s count 2>&1)" count 1
 }
+
+@test "--progress into a file that holds rows" {
+	refuses '--progress and --to name the same file' app.jsonl --to o.json --progress ./o.json
+	refuses '--progress and --rejects name the same file' app.jsonl --rejects r --progress r
+}

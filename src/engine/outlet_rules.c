@@ -169,6 +169,17 @@ static bool check_rejects(const Query *query, Error *error)
 	       fail_usage(error, "--rejects and --to name the same file; give each its own");
 }
 
+static bool check_progress(const Query *query, Error *error)
+{
+	const char *others[] = {query->output.to, query->rejects};
+	for (size_t i = 0; query->progress && i < COUNT_OF(others); i++)
+		if (others[i] && sink_choose(others[i]) == &file_sink &&
+		    same_path(others[i], query->progress))
+			return fail_usage(error, "--progress and %s name the same file; give each its own",
+			                  i ? "--rejects" : "--to");
+	return true;
+}
+
 static bool check_flags(const Plan *plan, const SinkMethods *sink, Error *error)
 {
 	const OutputQuery *output = &plan->query->output;
@@ -194,7 +205,7 @@ bool outlet_check(const Plan *plan, Error *error)
 	const OutputQuery *output = &plan->query->output;
 	const SinkMethods *sink = output_sink(output);
 	const WriterMethods *format = output_format(plan, error);
-	if (!format || !check_flags(plan, sink, error))
+	if (!format || !check_flags(plan, sink, error) || !check_progress(plan->query, error))
 		return false;
 	if (format->draw && (sink == &kafka_sink || sink == &directory_sink))
 		return fail_usage(error,
