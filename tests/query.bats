@@ -208,3 +208,13 @@ many_chunks() {
 	same "$(printf 'a,b,c\n1,2,3\n' | weir -s 'b, *')" b,a,c 2,1,3
 	same "$(echo '{"a":1,"b":2}' | weir -s 'b + 1 as b, *')" '{"b":3,"a":1}'
 }
+
+@test "--describe tells times, booleans and nested values from text, and finds a time to try" {
+	printf '{"seen at":"2024-01-01T10:00:%s","ok":true,"user":{"id":1}}\n' 00Z 05Z >in.json
+	run -0 weir --describe in.json
+	holds "$output" 'time    2024-01-01T10:00:00Z'
+	holds "$output" 'boolean true'
+	holds "$output" 'json    {"id":1}'
+	run -0 eval "$(sed -n 's/^try  *//p' <<<"$output")"
+	holds "$output" '"window_end":"2024-01-01T10:00:06Z","count":1'
+}

@@ -14,7 +14,8 @@ enum {
 
 typedef struct FieldNotes {
 	const char *name;
-	uint64_t filled, numbers;
+	uint64_t filled, numbers, booleans, nested, times;
+	int64_t earliest, latest;    /* of those times */
 	Text values[FEW_VALUES + 1]; /* the first that differ */
 	size_t value_count;
 } FieldNotes;
@@ -29,13 +30,29 @@ typedef struct Sampler {
 	int64_t earliest, latest, worst;
 } Sampler;
 
-static void note_value(Sampler *self, FieldNotes *field, Value value)
+static void note_kind(const Sampler *self, FieldNotes *field, Value value)
 {
 	Value number;
+	int64_t time;
+	if (value.type == VALUE_BOOLEAN) {
+		field->booleans++;
+	} else if (value.type == VALUE_JSON) {
+		field->nested++;
+	} else if (number_read(value, &number) == READ_OK) {
+		field->numbers++;
+	} else if (time_read(&(TimeParser){NULL, self->op.plan->zone}, value, &time) < TIME_ABSENT) {
+		field->earliest = field->times ? LESSER(field->earliest, time) : time;
+		field->latest = field->times ? GREATER(field->latest, time) : time;
+		field->times++;
+	}
+}
+
+static void note_value(Sampler *self, FieldNotes *field, Value value)
+{
 	if (value_is_null(value))
 		return;
 	field->filled++;
-	field->numbers += value.type != VALUE_BOOLEAN && number_read(value, &number) == READ_OK;
+	note_kind(self, field, value);
 	if (field->value_count > FEW_VALUES)
 		return;
 	self->spelling.size = 0;
@@ -75,16 +92,37 @@ static void take_notes(Operator *op, Task *task, Batch *batch)
 
 static const OperatorMethods sampler_methods = {.push = take_notes};
 
+static const char *kind_name(const FieldNotes *field)
+{
+	return !field->filled                     ? "empty"
+	       : field->numbers == field->filled  ? "number"
+	       : field->booleans == field->filled ? "boolean"
+	       : field->nested == field->filled   ? "json"
+	       : field->times == field->filled    ? "time"
+	                                          : "text";
+}
+
+/* A field that would do as the event time, or NULL. */
+static const FieldNotes *suggest_time(const Sampler *self)
+{
+	for (size_t i = 0; self->rows && i < self->field_count; i++)
+		if (self->fields[i].times == self->rows)
+			return &self->fields[i];
+	return NULL;
+}
+
+static const char *as_expression(Arena *arena, const char *name)
+{
+	return arena_printf(arena, is_plain_name(name) ? "%s" : "`%s`", name);
+}
+
 static void add_field(Buffer *out, const FieldNotes *field)
 {
 	buffer_add_string(out, "  ");
 	size_t start = out->size;
 	buffer_add_printable(out, text_of(field->name));
-	buffer_printf(out, "%*s  %-6s  ", (int)(WIDEST_NAME - LESSER(out->size - start, WIDEST_NAME)),
-	              "",
-	              !field->filled                    ? "empty"
-	              : field->numbers == field->filled ? "number"
-	                                                : "text");
+	buffer_printf(out, "%*s  %-7s ", (int)(WIDEST_NAME - LESSER(out->size - start, WIDEST_NAME)),
+	              "", kind_name(field));
 	for (size_t i = 0, used = 0;
 	     i < LESSER(field->value_count, SHOWN_VALUES) && used < LONGEST_SHOWN; i++) {
 		Text shown = text_excerpt(field->values[i]);
@@ -118,8 +156,8 @@ static void add_times(Buffer *out, const Sampler *self, const char *time)
 		buffer_add_string(out, "\norder       in order\n");
 		return;
 	}
-	buffer_printf(out, "\norder       %llu rows are out of order, by up to ",
-	              (unsigned long long)self->behind);
+	buffer_printf(out, "\norder       %llu %s out of order, by up to ",
+	              (unsigned long long)self->behind, self->behind == 1 ? "row is" : "rows are");
 	duration_spell(out, self->worst);
 	buffer_add_string(out, "; a --watermark of that much keeps them\n");
 }
@@ -199,13 +237,17 @@ static void add_command(Buffer *out, Sampler *self, const InputQuery *input, con
 	if (read->decimal_comma)
 		add_shell_word(out, "--decimal-comma");
 	add_option(out, "--encoding", input->encoding);
-	add_option(out, "-t", input->time);
+	const FieldNotes *timely = time ? NULL : suggest_time(self);
+	add_option(out, "-t", timely ? as_expression(arena, timely->name) : input->time);
 	add_option(out, "--time-format", input->time_format);
 	add_option(out, "--year", input->year ? arena_printf(arena, "%d", input->year) : NULL);
-	add_option(out, "--window", self->timed ? suggest_window(self->latest - self->earliest) : NULL);
-	const char *key = suggest_key(self, time);
+	const char *window = timely        ? suggest_window(timely->latest - timely->earliest)
+	                     : self->timed ? suggest_window(self->latest - self->earliest)
+	                                   : NULL;
+	add_option(out, "--window", window);
+	const char *key = suggest_key(self, timely ? timely->name : time);
 	add_option(out, "-g", key);
-	add_option(out, "--limit", self->timed || key ? NULL : "10");
+	add_option(out, "--limit", window || key ? NULL : "10");
 	buffer_add_byte(out, '\n');
 }
 
@@ -216,7 +258,7 @@ static bool sample(Run *run, Query *query, const Plan *outline, Sampler *self, E
 	const Fields *fields = &run->inputs->fields;
 	const char *time = fields_default_time(fields);
 	if (!query->input.time && time)
-		query->input.time = arena_printf(&self->arena, is_plain_name(time) ? "%s" : "`%s`", time);
+		query->input.time = as_expression(&self->arena, time);
 	if (!(run->plan = run_plan(run, error)))
 		return false;
 	self->op = (Operator){.methods = &sampler_methods, .plan = run->plan};
