@@ -49,3 +49,11 @@ starts() {
 	run -2 weir --time-format yyyy-MM-dd </dev/null
 	holds "$output" strptime
 }
+
+@test "a date and a time of day in two columns get the expression that joins them" {
+	printf 'Date,Time\n2024-03-04,10:15:00\n' >in.csv
+	run -1 weir in.csv --window 1h
+	holds "$output" "'10:15:00' has no date; add one, as in -t \"concat(date, ' ', time)\""
+	same "$(weir in.csv --window 1h -t "concat(date, ' ', time)" -s window_start)" \
+		window_start 2024-03-04T10:00:00Z
+}

@@ -347,12 +347,23 @@ static bool change_date(Memo *memo, Text text)
 	return true;
 }
 
+static bool is_time_of_day(Text text)
+{
+	size_t colon = peek(text, 1) == ':' ? 1 : 2;
+	for (size_t i = 0; i < text.size; i++)
+		if (i == colon ? text.bytes[i] != ':' : !strchr("0123456789:.", text.bytes[i]))
+			return false;
+	return text.size > colon + 2;
+}
+
 static const char *mismatch_complaint(const Reader *reader, Text text)
 {
 	if (reader->pattern)
 		return "does not match --time-format";
 	if (reader->unit || reader->spreadsheet)
 		return "is not a number, as --time-format says it is";
+	if (is_time_of_day(text))
+		return "has no date; add one, as in -t \"concat(date, ' ', time)\"";
 	const char *complaint = day_month_complaint(text);
 	return complaint ? complaint
 	                 : "is not a time in a known form; describe it with --time-format, as in "
