@@ -218,3 +218,10 @@ many_chunks() {
 	run -0 eval "$(sed -n 's/^try  *//p' <<<"$output")"
 	holds "$output" '"window_end":"2024-01-01T10:00:06Z","count":1'
 }
+
+@test "a stray text file among tables is pointed out" {
+	mkdir in
+	printf 'a,b\n1,2\n' >in/1.csv
+	echo 'read me first' >in/README
+	holds "$(weir in -a 'count(*)' 2>&1)" 'in/README is read as plain text, unlike the rest'
+}

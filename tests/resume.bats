@@ -174,3 +174,25 @@ minutes() {
 	holds "$output" "app.log is gone, and any last lines of it are not read; name 'app.log*'"
 	same "$(weir app.log -c state 2>&1)" ''
 }
+
+@test "a text log stays text, whatever its later lines look like" {
+	echo starting >app.log
+	weir app.log -c state --to out.txt -o raw
+	printf '%s\n' 'loaded a, b' 'x, y' 'p, q' >>app.log
+	same "$(weir app.log -c state --to out.txt -o raw 2>&1)" ''
+	printf '%s\n' a=1 b=2 c=3 d=4 e=5 >>app.log
+	same "$(weir app.log -c state --to out.txt -o raw 2>&1)" ''
+	cmp app.log out.txt
+}
+
+@test "junk at the start of a rotated log is a malformed row, and is not counted" {
+	for row in '{"a":1}' a=1 '::1 - - [01/Jan/2024:00:00:00 +0000] "GET / HTTP/1.1" 200 5'; do
+		rm -rf state app.log*
+		echo "$row" >app.log
+		weir 'app.log*' -c state -m complete -a 'count(*)'
+		mv app.log app.log.1
+		echo 'panic here' >app.log
+		same "$(weir 'app.log*' -c state -m complete -a 'count(*)' -o csv 2>err)" count 1
+		holds "$(cat err)" '1 malformed row skipped'
+	done
+}

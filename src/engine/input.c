@@ -56,6 +56,14 @@ static void learn_layout(Input *input, const Dialect *dialect, Text preamble)
 	                  (lines != fields->header_lines && lines > 0);
 }
 
+/* Text is settled only once a query has been planned by it, and by nothing else. */
+static void expect_format(Input *input, bool is_planned)
+{
+	const Fields *fields = &input->fields;
+	if (fields->known && (fields->format != INPUT_TEXT || (is_planned && fields->names.count == 1)))
+		dialects_expect(input->dialects, fields->format);
+}
+
 static Meeting meet(void *context, Stream *stream, Text head, bool whole, size_t *preamble,
                     Error *error)
 {
@@ -75,6 +83,7 @@ static Meeting meet(void *context, Stream *stream, Text head, bool whole, size_t
 		if (is_live && dialect->open && !dialect->name_count && !whole && head.size < HEAD_SIZE)
 			return MEETING_NEEDS_MORE;
 		learn_dialect(input, dialect);
+		expect_format(input, false);
 		input->has_spoken |= is_live;
 		learn_layout(input, dialect, (Text){head.bytes, *preamble});
 	}
@@ -110,6 +119,7 @@ bool input_open(Input *input, SourceTraits traits, Error *error)
 		input->fields = (Fields){.format = format};
 	if (given)
 		learn_dialect(input, given);
+	expect_format(input, true);
 	return true;
 }
 
@@ -142,6 +152,7 @@ void input_attach(Input *input, const InputPlan *plan, Operator *target)
 	const Run *run = input->run;
 	input->plan = plan;
 	input->target = target;
+	expect_format(input, true);
 	input->parser = (TimeParser){input->query->time_format, run->plan->zone};
 	input->warned = arena_zeroed(&input->arena, plan->field_count * sizeof(bool));
 	WantedField *wanted = ARENA_ARRAY(&input->arena, WantedField, plan->field_count);
@@ -220,6 +231,13 @@ void input_check_header(Input *input, const Stream *stream)
 	if (dialect == input->last_dialect || dialect->open || dialect->name_count == 0)
 		return;
 	input->last_dialect = dialect;
+	if (dialect->format == INPUT_TEXT && input->fields.names.count > 1 && !input->warned_of_text) {
+		input->warned_of_text = true;
+		log_warning(&input->run->log,
+		            "%s is read as plain text, unlike the rest, and each line is a row; leave it "
+		            "out, or name the format with -i",
+		            stream->name);
+	}
 	for (size_t i = 0; i < input->plan->field_count; i++) {
 		const char *name = input->plan->fields[i].name;
 		if (!name || input->warned[i] || has_name(dialect->names, dialect->name_count, name))

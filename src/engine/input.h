@@ -74,6 +74,7 @@ typedef struct Input {
 	TimeParser parser;
 	Hand *hands;
 	bool *warned; /* per field */
+	bool warned_of_text;
 
 	Flow flow;
 	Quota quota;

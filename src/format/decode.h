@@ -43,6 +43,7 @@ struct Dialects {
 	Pattern *regex, *multiline;
 	size_t *name_of_group; /* for each named group of the regex, its place among the names */
 	const Dialect *given;
+	InputFormat usual; /* see dialects_expect */
 	const Dialect **known;
 	size_t known_count;
 	Arena arena;

@@ -106,13 +106,15 @@ static InputFormat vote(const Head *head)
 }
 
 /* INPUT_CSV stands for any table, and INPUT_DETECT for a table or text. */
-static InputFormat choose_format(Head *head)
+static InputFormat choose_format(Head *head, InputFormat usual)
 {
 	const ReadOptions *options = head->options;
 	if (options->format != INPUT_DETECT)
 		return options->format;
 	if (options->header || options->separator)
 		return INPUT_CSV;
+	if (usual == INPUT_TEXT && head->hinted == INPUT_DETECT)
+		return INPUT_TEXT;
 	if (!options->multiline && starts_as_json(head->text))
 		return INPUT_JSON;
 	if (!options->multiline && is_table(head->hinted))
@@ -123,6 +125,15 @@ static InputFormat choose_format(Head *head)
 	if (options->multiline)
 		return INPUT_TEXT;
 	return head->hinted;
+}
+
+static InputFormat format_of_last_resort(const Head *head, InputFormat usual)
+{
+	/* As JSON, a line such as "[info] started" would open an array. */
+	if (usual == INPUT_JSON && !text_starts_with(without_leading_space(head->text), "["))
+		return usual;
+	bool is_log = usual == INPUT_LOGFMT || usual == INPUT_COMBINED || usual == INPUT_SYSLOG;
+	return is_log ? usual : INPUT_TEXT;
 }
 
 /* The union of the names in the first records, as they first come. */
@@ -223,7 +234,7 @@ static Detection detect(Dialects *dialects, Head *head, Error *error)
 
 	bool may_be_table = options->format == INPUT_DETECT || is_table(options->format);
 	head->dialect.separator = may_be_table ? take_separator_line(head) : 0;
-	InputFormat format = head->dialect.separator ? INPUT_CSV : choose_format(head);
+	InputFormat format = head->dialect.separator ? INPUT_CSV : choose_format(head, dialects->usual);
 	if (format == INPUT_DETECT || is_table(format)) {
 		if (!is_table(head->hinted))
 			head->hinted = format;
@@ -232,7 +243,7 @@ static Detection detect(Dialects *dialects, Head *head, Error *error)
 			return DETECTION_DONE;
 		if (finding != TABLE_NONE)
 			return finding == TABLE_FAILED ? DETECTION_FAILED : DETECTION_NEEDS_MORE;
-		format = INPUT_TEXT;
+		format = format_of_last_resort(head, dialects->usual);
 	}
 	describe(dialects, head, format);
 	return DETECTION_DONE;

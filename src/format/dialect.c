@@ -166,3 +166,8 @@ const Dialect *dialects_given(Dialects *dialects)
 {
 	return dialects->given;
 }
+
+void dialects_expect(Dialects *dialects, InputFormat usual)
+{
+	dialects->usual = usual;
+}

@@ -55,6 +55,12 @@ void dialects_destroy(Dialects *dialects);
 /* The dialect that the options settle without any input, as --regex does; otherwise NULL. */
 const Dialect *dialects_given(Dialects *dialects);
 
+/*
+ * Tells detection what the input has been so far, since a young log shows little. Plain text then
+ * stays text, and lines of no format are a log's malformed rows.
+ */
+void dialects_expect(Dialects *dialects, InputFormat usual);
+
 typedef enum Detection {
 	DETECTION_DONE,
 	DETECTION_NEEDS_MORE, /* never when the head is whole */
