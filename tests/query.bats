@@ -225,3 +225,10 @@ many_chunks() {
 	echo 'read me first' >in/README
 	holds "$(weir in -a 'count(*)' 2>&1)" 'in/README is read as plain text, unlike the rest'
 }
+
+@test "a bad value is reported and rejected once, however often it is used" {
+	printf 'k,v\na,x\na,1\n' >in.csv
+	weir in.csv -a 'sum(v), avg(v), max(v + 1)' --rejects rejects 2>err
+	same "$(cat err)" "weir: in.csv:2: v: 'x' is not a number" 'weir: 1 bad value in rows that went on'
+	same "$(jq .line rejects)" 2
+}

@@ -5,7 +5,8 @@
 
 enum {
 	SHOWN_PER_KIND = 5,
-	SHOWN_NOTES = 20
+	SHOWN_NOTES = 20,
+	REPEATS_SOUGHT = 32
 };
 
 static const char *const kind_names[PROBLEM_KINDS] = {"malformed", "value", "late", "note"};
@@ -77,9 +78,22 @@ static int compare_places(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
+/* Each use of a bad value reports it, but it is one problem. */
+static bool repeats_earlier(const Problem *const *sorted, size_t index)
+{
+	const Problem *problem = sorted[index];
+	if (problem->kind != PROBLEM_VALUE || !problem->origin.raw)
+		return false;
+	for (size_t i = index; i-- > 0 && index - i <= REPEATS_SOUGHT;)
+		if (sorted[i]->origin.raw == problem->origin.raw &&
+		    strcmp(sorted[i]->cause, problem->cause) == 0)
+			return true;
+	return false;
+}
+
 static void report_problems(Run *run, Task *task)
 {
-	const Problems *problems = &task->problems;
+	Problems *problems = &task->problems;
 	const Problem **sorted = ARENA_ARRAY(&task->arena, const Problem *, problems->count);
 	for (size_t i = 0; i < problems->count; i++)
 		sorted[i] = &problems->items[i];
@@ -89,6 +103,10 @@ static void report_problems(Run *run, Task *task)
 	Buffer line = {0};
 	for (size_t i = 0; i < problems->count && !run->failed; i++) {
 		const Problem *problem = sorted[i];
+		if (repeats_earlier(sorted, i)) {
+			problems->totals[problem->kind]--;
+			continue;
+		}
 		bool is_note = problem->kind == PROBLEM_NOTE, is_fatal = run->query->strict && !is_note;
 		Place place = place_of(run, task, problem);
 		line.size = 0;
