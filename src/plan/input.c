@@ -181,7 +181,7 @@ static void warn_if_time_is_replaced(Planner *planner, const char *needed_by)
 	const Expr *time = planner->inputs[0].time;
 	const Column *column =
 		time->kind == EXPR_NAME ? columns_find(planner->columns, time->name) : NULL;
-	if (column && column->side == 0 && !column->merged && column->time_of == NO_INPUT &&
+	if (column && column->side == 0 && !column->unmerged && column->time_of == NO_INPUT &&
 	    column->role == ROLE_VALUE)
 		plan_warn(planner,
 		          "%s goes by %s as the input has it, not as a stage has changed it; to change the "
