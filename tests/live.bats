@@ -182,3 +182,28 @@ finish() {
 	[[ ${PIPESTATUS[0]} == 141 && ! -s err ]]
 	same "$(cat out)" a,b
 }
+
+@test "--idle lets a join start when one side has never spoken, whatever its time is called" {
+	mkdir right
+	start --watermark 0s --idle 100ms --follow --join right --how left \
+		--on 'l.key = r.key and r.time between l.ts and l.ts + interval 100 milliseconds' -s 'key, reply'
+	send 00:00,a
+	eventually grep -qx a, out
+	printf 'Time,key,reply\n2024-01-01T10:30:00,b,yes\n' >right.csv
+	mv right.csv right/
+	eventually has_read $((++sent))
+	send 30:00,b
+	holds "$(cat out err)" b,yes
+	kill "$pid"
+	finish
+}
+
+@test "one program can write a join's two pipes, one after the other" {
+	mkfifo left right
+	{
+		seq 0 400000 | sed '1s/.*/n/' >&5
+		printf 'n,name\n7,seven\n' >&6
+	} 5>left 6>right 3>&- &
+	run -0 weir left -i csv --join right --on n
+	same "$output" n,name 7,seven
+}

@@ -228,7 +228,8 @@ void input_stop(Input *input)
 void input_check_header(Input *input, const Stream *stream)
 {
 	const Dialect *dialect = stream->dialect;
-	if (dialect == input->last_dialect || dialect->open || dialect->name_count == 0)
+	if (dialect == input->last_dialect || input->fields.silent || dialect->open ||
+	    dialect->name_count == 0)
 		return;
 	input->last_dialect = dialect;
 	if (dialect->format == INPUT_TEXT && input->fields.names.count > 1 && !input->warned_of_text) {

@@ -93,13 +93,24 @@ static void warn_of_silence(Run *run, const Input *silent)
 	            input_name(silent), prefix);
 }
 
+/*
+ * Names are bound best when every input's are known. But --idle asks not to wait for a silent one,
+ * and one program may be writing two pipes, and be stuck on the first.
+ */
+static bool starts_without(const Run *run, const Input *silent)
+{
+	bool both_are_pipes = run->inputs->has_spoken && !run->query->follow && input_is_live(silent);
+	return !silent->is_table && (run->query->idle != UNSET || both_are_pipes);
+}
+
 bool run_meet_inputs(Run *run, Error *error)
 {
-	int64_t warn_at = clock_steady() + LONG_SILENCE;
+	int64_t idle = run->query->idle;
+	int64_t warn_at = clock_steady() + (idle == UNSET ? LONG_SILENCE : idle);
 	for (bool first = true;; first = false) {
-		const Input *silent = NULL;
+		Input *silent = NULL;
 		for (Input *input = run->inputs; input < run->inputs + run->input_count; input++) {
-			if (!first && (input->fields.known || !may_speak(input)))
+			if (!first && (input->fields.known || input->fields.silent || !may_speak(input)))
 				continue;
 			for (size_t i = 0; i < input->sources.count; i++)
 				input->taps[i].flow = FLOW_CAUGHT_UP;
@@ -112,6 +123,8 @@ bool run_meet_inputs(Run *run, Error *error)
 			return true;
 		bool holds_back = any_stream_is_known(run);
 		if (holds_back && clock_steady() >= warn_at) {
+			if ((silent->fields.silent = starts_without(run, silent)))
+				continue;
 			warn_of_silence(run, silent);
 			warn_at = TIME_MAX;
 		}

@@ -57,7 +57,8 @@ static void watch_descriptor(Watch *watch, int descriptor)
 
 static void watch_input(Watch *watch, const Input *input, WaitFor what)
 {
-	if (what == WAIT_FOR_TIME || (what == WAIT_FOR_FIRST && input->fields.known) ||
+	if (what == WAIT_FOR_TIME ||
+	    (what == WAIT_FOR_FIRST && (input->fields.known || input->fields.silent)) ||
 	    (what == WAIT_FOR_MORE && input->flow != FLOW_WAITING))
 		return;
 	for (size_t i = 0; i < input->stalled.count; i++)

@@ -255,9 +255,11 @@ static void name_stage(Aggregation *self)
 	if (stage->kind == STAGE_WINDOW && spec->size && spec->size % DAY == 0 &&
 	    spec->slide % DAY == 0 && zone)
 		buffer_printf(&self->title, " --tz %s", zone_name(zone));
-	if (spec->size && planner->time_from_input)
-		buffer_printf(&self->title, " -t %s",
-		              expr_canonical(planner->arena, planner->inputs[0].time));
+	/* A default time is left out, as it is not known until the input has shown its fields. */
+	const Expr *time = planner->plan->query->input.time ? planner->inputs[0].time : NULL;
+	if (spec->size && planner->time_from_input && time &&
+	    !(time->kind == EXPR_NAME && is_default_time_name(time->name)))
+		buffer_printf(&self->title, " -t %s", expr_canonical(planner->arena, time));
 	if (stage->mode == MODE_COMPLETE)
 		buffer_add_string(&self->title, " -m complete");
 	stage->identity = arena_printf(planner->arena, "--agg%s", buffer_string(&self->title));

@@ -111,17 +111,22 @@ static bool find_known(Planner *planner, Columns columns, const char *qualifier,
 	return false;
 }
 
+/* A side that has shown nothing is likelier to have the name than one that has shown others. */
 static bool find_possible(Planner *planner, Columns columns, const char *qualifier,
                           const char *name, Column *found)
 {
+	size_t best = NO_INPUT;
 	for (size_t side = 0; side < planner->plan->input_count; side++) {
-		if (side_is_called(planner, side, qualifier) && has_fields_of(columns, side) &&
-		    input_may_have(planner, side, name)) {
-			*found = field_column(planner, side, name);
-			return true;
-		}
+		if (!side_is_called(planner, side, qualifier) || !has_fields_of(columns, side) ||
+		    !input_may_have(planner, side, name))
+			continue;
+		if (best == NO_INPUT ||
+		    (planner->inputs[best].fields->known && !planner->inputs[side].fields->known))
+			best = side;
 	}
-	return false;
+	if (best != NO_INPUT)
+		*found = field_column(planner, best, name);
+	return best != NO_INPUT;
 }
 
 bool columns_have(Planner *planner, Columns columns, const char *name, Column *found)

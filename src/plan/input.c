@@ -114,11 +114,16 @@ Slot input_field(Planner *planner, size_t input, const char *name)
 	return slot;
 }
 
+bool is_default_time_name(const char *name)
+{
+	return find_name((Strings){(const char **)time_names, COUNT_OF(time_names)}, name);
+}
+
 bool input_time_is(const Planner *planner, size_t input, const char *name)
 {
 	const InputNotes *notes = &planner->inputs[input];
 	if (!notes->fields->known && !planner->plan->inputs[input].query->time)
-		return find_name((Strings){(const char **)time_names, COUNT_OF(time_names)}, name);
+		return is_default_time_name(name);
 	return notes->time && notes->time->kind == EXPR_NAME && same_name(notes->time->name, name);
 }
 
@@ -265,12 +270,15 @@ static bool choose_time(Planner *planner, size_t input)
 	notes->needs_time = needs_time(planner, input);
 	if (query->time)
 		return (notes->time = expr_parse(planner->arena, option, query->time, planner->error));
-	const char *name = notes->fields->known ? fields_default_time(notes->fields) : time_names[0];
-	if (name) {
-		Expr *time = ARENA_NEW(planner->arena, Expr);
-		*time = (Expr){EXPR_NAME, name, .option = option, .source = name, .span = text_of(name)};
-		notes->time = time;
+	if (notes->fields->silent) {
+		const Expr *any[COUNT_OF(time_names)];
+		for (size_t i = 0; i < COUNT_OF(any); i++)
+			any[i] = name_as_typed(planner, option, time_names[i]);
+		notes->time = expr_call(planner->arena, "coalesce", any, COUNT_OF(any));
+		return true;
 	}
+	const char *name = notes->fields->known ? fields_default_time(notes->fields) : time_names[0];
+	notes->time = name ? name_as_typed(planner, option, name) : NULL;
 	return true;
 }
 

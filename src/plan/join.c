@@ -208,9 +208,9 @@ static bool merge_shared_names(Planner *planner, size_t input)
 	ComputedList computed = {0};
 	for (size_t i = 0; i < shared.count; i++) {
 		const char *name = shared.items[i];
-		Expr bare = {EXPR_NAME, name, .option = "--on", .source = name, .span = text_of(name)};
-		const Expr *sides[] = {qualify(planner, "l", &bare),
-		                       qualify(planner, side_alias(planner, input), &bare)};
+		const Expr *bare = name_as_typed(planner, "--on", name);
+		const Expr *sides[] = {qualify(planner, "l", bare),
+		                       qualify(planner, side_alias(planner, input), bare)};
 		const Expr *either =
 			bind_to_rows(planner, expr_call(planner->arena, "coalesce", sides, 2), USE_VALUE);
 		if (!either)

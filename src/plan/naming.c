@@ -19,6 +19,13 @@ bool is_plain_name(const char *name)
 	return *name && !is_digit(*name);
 }
 
+const Expr *name_as_typed(Planner *planner, const char *option, const char *name)
+{
+	Expr *expr = ARENA_NEW(planner->arena, Expr);
+	*expr = (Expr){EXPR_NAME, name, .option = option, .source = name, .span = text_of(name)};
+	return expr;
+}
+
 const char *dotted_name(Planner *planner, const Expr *expr)
 {
 	if (expr->kind != EXPR_MEMBER)
@@ -48,8 +55,10 @@ static const char *short_name(Planner *planner, const Expr *expr)
 
 static bool is_taken(Columns taken, const char *name)
 {
-	const Column *column = columns_find(taken, name);
-	return column && strcmp(column->name, name) == 0;
+	for (size_t i = 0; i < taken.count; i++)
+		if (taken.items[i].name && text_is(text_of(name), taken.items[i].name))
+			return true;
+	return false;
 }
 
 bool name_item(Planner *planner, Columns taken, Item item, const char **name)

@@ -9,7 +9,8 @@
 /* What is known of an input's fields, from headers, first records and the checkpoint. */
 typedef struct Fields {
 	bool known;
-	bool open; /* a record may have others */
+	bool silent; /* it is not known, and the query starts without waiting for that */
+	bool open;   /* a record may have others */
 	InputFormat format;
 	Strings names;
 	const char *time_field; /* as Dialect has it */

@@ -98,6 +98,7 @@ const char *side_alias(const Planner *planner, size_t side);
 
 /* naming.c */
 bool name_item(Planner *planner, Columns taken, Item item, const char **name);
+const Expr *name_as_typed(Planner *planner, const char *option, const char *name);
 const char *dotted_name(Planner *planner, const Expr *expr); /* NULL unless it is a.b.c */
 const char *list_names(Planner *planner, Strings names);
 const char *spell_duration(Planner *planner, int64_t duration);
@@ -109,6 +110,7 @@ const char *input_spelling(const Planner *planner, size_t input, const char *nam
 bool input_is_plain_text(const Planner *planner, size_t input);
 bool input_may_have(const Planner *planner, size_t input, const char *name);
 Slot input_field(Planner *planner, size_t input, const char *name);
+bool is_default_time_name(const char *name);
 bool input_time_is(const Planner *planner, size_t input, const char *name);
 bool input_time(Planner *planner, size_t input, const char *needed_by, Slot *slot);
 Slot input_instant(Planner *planner, size_t input, Slot field);
