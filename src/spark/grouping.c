@@ -53,7 +53,10 @@ static Term add_up(Job *job, const Expr *call, Term *args, const char *filter)
 {
 	if (args[0].kind != KIND_INTERVAL)
 		args[0] = as_number(job, args[0]);
-	return apply(job, args[0].kind, call, args, filter);
+	Term sum = apply(job, args[0].kind, call, args, filter);
+	if (args[0].places)
+		sum.places = FORMAT(job, "max(%s)%s", args[0].places, filter);
+	return sum;
 }
 
 static Term of_doubles(Job *job, const Expr *call, Term *args, const char *filter)
@@ -243,6 +246,13 @@ static void open_window(Job *job, const Stage *stage)
 		order_by_column(job, job->terms[spec->end]);
 }
 
+static const char *add_result(Job *job, Strings *results, const char *wish, const char *sql)
+{
+	const char *name = sql_name(job, column_reserve(job, wish));
+	list_add(job, results, python_column(job, FORMAT(job, "%s AS %s", sql, name)));
+	return name;
+}
+
 void add_grouping(Job *job, const Stage *stage)
 {
 	const AggregateStage *spec = &stage->aggregate;
@@ -258,6 +268,7 @@ void add_grouping(Job *job, const Stage *stage)
 			list_add(job, &groups, python_name(job, column));
 		}
 		job->terms[key->slot] = column;
+		job->terms[key->slot].places = NULL;
 	}
 	add_call(job, "groupBy", groups);
 
@@ -268,14 +279,14 @@ void add_grouping(Job *job, const Stage *stage)
 	job->order = (Order){0};
 	for (size_t i = 0; i < set->count; i++) {
 		Term *result = &job->terms[set->items[i].slot];
-		const char *name =
-			sql_name(job, column_reserve(job, name_of(job->plan, set->items[i].slot)));
-		list_add(job, &results, python_column(job, FORMAT(job, "%s AS %s", result->sql, name)));
-		*result = term_like(*result, name);
+		const char *name = name_of(job->plan, set->items[i].slot), *places = result->places;
+		*result = term_like(*result, add_result(job, &results, name, result->sql));
+		job->uses[SQL_PLACES] |= places != NULL;
+		if (places)
+			result->places = add_result(job, &results, FORMAT(job, "%s_places", name), places);
 	}
 	if (set->count == 0)
-		list_add(job, &results,
-		         python_column(job, FORMAT(job, "count(*) AS %s", column_reserve(job, "unused"))));
+		add_result(job, &results, "unused", "count(*)");
 	add_call(job, "agg", results);
 
 	if (spec->size)

@@ -109,6 +109,12 @@ static const SqlHelper sql_helpers[] = {
 		"ISO 8601, with 3 or 6 decimals when the second is not whole",
 		"regexp_replace(\n"
 		"  date_format(@1, \"yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX\"), r'(\\.000)?000(?=Z|[-+][\\d:]+$)', '')"},
+	[SQL_PLACES] = {"places", "x STRING", "INT",
+		"How many decimals a number is written with",
+		"length(regexp_extract(@1, r'^\\s*[-+]?\\d*\\.(\\d+)\\s*$'))"},
+	[SQL_FIXED_TEXT] = {"fixed_text", "x DECIMAL(38, 18), y INT", "STRING",
+		"With y decimals",
+		"format_number(@1, if(@2 > 0, concat('0.', repeat('0', @2)), '0'))"},
 	[SQL_NUMBER_TEXT] = {"number_text", "x DECIMAL(38, 18)", "STRING",
 		"With no trailing zeros",
 		"format_number(@1, '0.##################')"},

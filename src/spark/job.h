@@ -24,7 +24,7 @@ typedef enum Kind {
 	KIND_BOOLEAN,
 	KIND_INTEGER,
 	KIND_DECIMAL, /* whose scale is its spelling */
-	KIND_NUMBER,  /* a decimal with room for any scale, spelt without trailing zeros */
+	KIND_NUMBER,  /* a decimal with room for any scale */
 	KIND_DOUBLE,
 	KIND_DATE,
 	KIND_TIMESTAMP,
@@ -36,9 +36,10 @@ typedef enum Kind {
 typedef struct Term {
 	const char *sql;
 	Kind kind;
-	unsigned depth; /* it is so many arrays deep in values of that kind */
-	bool compound;  /* it needs brackets to be an operand */
-	bool is_time;   /* the text of an event time */
+	unsigned depth;     /* it is so many arrays deep in values of that kind */
+	bool compound;      /* it needs brackets to be an operand */
+	bool is_time;       /* the text of an event time */
+	const char *places; /* of a KIND_NUMBER: the SQL for its scale, or NULL if that is lost */
 } Term;
 
 typedef struct Cell {
@@ -168,6 +169,7 @@ void unify_all(Job *job, Term *terms, size_t count);
 /* spelling.c: as output has it. */
 Term spell_text(Job *job, Term term);
 Term spell_json(Job *job, Term term);
+const char *places_of(Job *job, Term number); /* NULL if unknown */
 Term spell_literal(Job *job, Value value);
 
 /* translate.c */

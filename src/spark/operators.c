@@ -38,6 +38,16 @@ static Term add_temporal(Job *job, const Expr *call, const char *sign, Term a, T
 	return infix(job, KIND_TIMESTAMP, as_timestamp(job, time), sign, as_interval(job, other));
 }
 
+static const char *combine_places(Job *job, const char *sign, Term a, Term b)
+{
+	const char *left = places_of(job, a), *right = places_of(job, b);
+	if (!left || !right)
+		return NULL;
+	if (a.kind == KIND_INTEGER || b.kind == KIND_INTEGER)
+		return a.kind == KIND_INTEGER ? right : left;
+	return FORMAT(job, *sign == '*' ? "(%s + %s)" : "greatest(%s, %s)", left, right);
+}
+
 static Term calculate(Job *job, const char *sign, Term a, Term b)
 {
 	if (*sign == '/' || a.kind == KIND_DOUBLE || b.kind == KIND_DOUBLE) {
@@ -52,7 +62,9 @@ static Term calculate(Job *job, const char *sign, Term a, Term b)
 		a = as_integer(job, a, "bigint"); /* many of Spark's functions give 32 bits */
 	Term result = infix(job, kind, a, sign, b);
 	if (*sign == '*' && a.kind == KIND_NUMBER && b.kind == KIND_NUMBER)
-		return term_of(job, kind, "CAST(%s AS DECIMAL(28, 9))", result.sql);
+		result = term_of(job, kind, "CAST(%s AS DECIMAL(28, 9))", result.sql);
+	if (kind == KIND_NUMBER)
+		result.places = combine_places(job, sign, a, b);
 	return result;
 }
 

@@ -24,7 +24,9 @@ static Term keep_number_kind(Job *job, const Expr *call, Term *args)
 		args[0] = as_number(job, args[0]);
 	Kind kind =
 		strcmp(call->name, "pmod") == 0 ? GREATER(args[0].kind, args[1].kind) : args[0].kind;
-	return call_of(job, kind, call->name, args, call->arg_count);
+	Term result = call_of(job, kind, call->name, args, call->arg_count);
+	result.places = call->arg_count == 1 ? args[0].places : NULL;
+	return result;
 }
 
 static Term translate_rounding(Job *job, const Expr *call, Term *args)
@@ -35,6 +37,9 @@ static Term translate_rounding(Job *job, const Expr *call, Term *args)
 	Term rounded = call_of(job, args[0].kind, call->name, args, call->arg_count);
 	if (to_integer)
 		return as_integer(job, rounded, "bigint");
+	if (args[0].places)
+		rounded.places =
+			call->arg_count > 1 ? FORMAT(job, "least(%s, %s)", args[0].places, args[1].sql) : "0";
 	/* With a scale, Spark's floor and ceil give a decimal. */
 	if (args[0].kind == KIND_DOUBLE && !is_one_of(call->name, "round bround"))
 		return term_of(job, KIND_DOUBLE, "double(%s)", rounded.sql);

@@ -4,13 +4,34 @@
 #include "data/number.h"
 #include "spark/job.h"
 
+/*
+ * Spark's decimals have one scale for a column, and weir's have one for each value: 1.50 + 2.50 is
+ * 4.00. So that is worked out beside the number. Its helper is defined only if it is ever spelt.
+ */
+const char *places_of(Job *job, Term number)
+{
+	if (number.kind == KIND_INTEGER || number.kind == KIND_NULL)
+		return "0";
+	if (job->lambdas || number.kind == KIND_NUMBER || number.kind == KIND_DOUBLE)
+		return number.places;
+	return FORMAT(job, "%s(%s)", helper_name(SQL_PLACES), as_text(job, number).sql);
+}
+
+static Term spell_exact(Job *job, Term number)
+{
+	if (!number.places)
+		return term_apply(job, SQL_NUMBER_TEXT, KIND_STRING, number);
+	job->uses[SQL_PLACES] = true;
+	return term_apply_two(job, SQL_FIXED_TEXT, KIND_STRING, number, (Term){.sql = number.places});
+}
+
 Term spell_text(Job *job, Term term)
 {
 	if (term.depth)
 		return term_of(job, KIND_STRING, "%s", spell_json(job, term).sql);
 	switch (term.kind) {
 	case KIND_NUMBER:
-		return term_apply(job, SQL_NUMBER_TEXT, KIND_STRING, term);
+		return spell_exact(job, term);
 	case KIND_DOUBLE:
 		return term_apply(job, SQL_DOUBLE_TEXT, KIND_STRING, term);
 	case KIND_TIMESTAMP:

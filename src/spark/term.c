@@ -76,8 +76,11 @@ Term as_number(Job *job, Term term)
 {
 	if (is_numeric(term))
 		return term;
-	if (term.depth || is_textual(term))
-		return term_apply(job, SQL_AS_NUMBER, KIND_NUMBER, as_text(job, term));
+	if (term.depth || is_textual(term)) {
+		Term text = as_text(job, term), number = term_apply(job, SQL_AS_NUMBER, KIND_NUMBER, text);
+		number.places = places_of(job, text);
+		return number;
+	}
 	if (term.kind == KIND_INTERVAL)
 		term = term_of(job, KIND_INTERVAL, "CAST(%s AS INTERVAL DAY TO SECOND)", term.sql);
 	if (term.kind == KIND_INTERVAL || term.kind == KIND_TIMESTAMP)

@@ -103,8 +103,17 @@ static Term translate_decode(Job *job, const Expr *call, Term *args)
 
 static Term translate_coalesce(Job *job, const Expr *call, Term *args)
 {
+	const char *places = "0";
+	for (size_t i = call->arg_count; places && i-- > 0;) {
+		const char *own = is_numeric(args[i]) ? places_of(job, args[i]) : NULL;
+		places = own && i + 1 < call->arg_count
+		             ? FORMAT(job, "nvl2(%s, %s, %s)", args[i].sql, own, places)
+		             : own;
+	}
 	unify_all(job, args, call->arg_count);
-	return term_like(args[0], call_of(job, KIND_NULL, "coalesce", args, call->arg_count).sql);
+	Term first = term_like(args[0], call_of(job, KIND_NULL, "coalesce", args, call->arg_count).sql);
+	first.places = places;
+	return first;
 }
 
 Term translate_lambda(Job *job, const Expr *lambda, const Term *values)

@@ -92,17 +92,20 @@ def committed_lines(folder):
     return sorted(line for part in parts for line in Path(part).read_text().splitlines()[1:])
 
 
+def on_spark(master):
+    settings = (word for item in SETTINGS.items() for word in ("--spark-conf", "=".join(item)))
+    return ["--engine", "spark", "--master", master, *settings]
+
+
 def kill_and_go_on(url, folder):
     rng = random.Random(2)
     files = [{f"in/{n}.csv": table(events(rng, 30, 60 * n, 60 * n + 60))} for n in range(4)]
     words = ["in/", "--window", "1m", "--slide", "30s", "--watermark", "5s", "-g", "k", "-a", "count(*), sum(v)"]
-    on_spark = [*words, "-c", "state/", "--to", "out/", "--engine", "spark", "--master", url]
-    for key, value in SETTINGS.items():
-        on_spark += ["--spark-conf", f"{key}={value}"]
+    command = [*words, "-c", "state/", "--to", "out/", *on_spark(url)]
 
     add_files(folder, files[0] | files[1])
     environment = {**os.environ, "TMPDIR": folder}
-    with running([WEIR, *on_spark, "-f"], cwd=folder, env=environment, stderr=subprocess.DEVNULL) as job:
+    with running([WEIR, *command, "-f"], cwd=folder, env=environment, stderr=subprocess.DEVNULL) as job:
         eventually(lambda: job.poll() is not None or Path(folder, "state/commits/1").exists())
         add_files(folder, {"next.csv": files[2]["in/2.csv"]})
         Path(folder, "next.csv").rename(Path(folder, "in/2.csv"))
@@ -112,12 +115,32 @@ def kill_and_go_on(url, folder):
             return f"the first run ended by itself, with status {job.returncode}"
     before = committed_lines(f"{folder}/out")
     add_files(folder, files[3])
-    second = weir(on_spark, folder)
+    second = weir(command, folder)
     if second.returncode:
         return second.stderr.decode()
     expected = sorted(weir([*words, "-c", "native/"], folder).stdout.decode().splitlines()[1:])
     found = committed_lines(f"{folder}/out")
     return "" if found == expected and 0 < len(before) < len(found) else f"weir: {expected}\nSpark: {found}"
+
+
+def count_words(folder):
+    """Spark's first example, through spark-submit, until a signal stops it."""
+    expected = b"word,count\nbe,2\nnot,1\nor,1\nto,2\n"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        words = [f"tcp://127.0.0.1:{server.getsockname()[1]}", "-i", "text", "-m", "complete",
+                 "--explode", "split(line, ' ') as word", "-g", "word", *on_spark("local[1]")]
+        server.settimeout(600)
+        with running([WEIR, *words], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as job:
+            with server.accept()[0] as client:
+                client.sendall(b"to be or not to be\n")
+                tables = b""
+                while not tables.endswith(expected) and (line := job.stdout.readline()):
+                    tables += line
+                job.terminate()
+                errors = job.communicate()[1].decode()
+    noise = [line for line in errors.splitlines() if "incubator" not in line]
+    is_right = tables.endswith(expected) and job.returncode == 128 + signal.SIGTERM and not noise
+    return "" if is_right else f"status {job.returncode}: {tables}\n{errors}"
 
 
 def main():
@@ -128,6 +151,8 @@ def main():
             any(Path(folder, name).glob("app-*/*/stderr")) for name in "ab") else "one did not"))
         os.mkdir(f"{folder}/job")
         results.append(report("a job goes on after kill -9", kill_and_go_on(url, f"{folder}/job")))
+    with tempfile.TemporaryDirectory() as folder:
+        results.append(report("words from a socket are counted until a signal", count_words(folder)))
     raise SystemExit(not all(results))
 
 

@@ -53,6 +53,7 @@ FILES = {
     "l.log": 'level=info msg="a \\"b\\" c" ms=5 cached\nms=7 level=warn path=/x?y=1 e=\n',
     "t.tsv": "k\tv\na\\tb\tC:\\temp\nc\t\n",
     "semi.csv": "when;n\n03/04/2025 09:15;1\n3/4/2025 23:40;2\nsoon;3\nshort\n",
+    "empty.csv": "ts,k\n",
     "bare.csv": "1,x\n2,y\n",
     "ids.csv": "id,n,plan\n7,1,pro\nzz,2,free\n",
     "old [1]/x.csv.gz": gzip.compress(b"k\n1\n"),
@@ -66,7 +67,8 @@ a.csv -o tsv --schema 'ts timestamp, n double'
 a.csv -o logfmt --tz Asia/Kolkata --schema 'ts timestamp'
 a.csv -o raw -s "k, concat(\`a b\`\`c\`, '\'\"\"\" ${spark.master}\\\\') as \`'\"\`"
 a.csv -g k -a 'min(n), max(n), first(n), collect_list(n), sum(n), avg(n)' -o json
-a.csv -s 'n * 1e7, n * 1e15, n / 1e5, n * 3, n * n, 1 / (n - 10), ln(n - 9)'
+a.csv -s 'n * 1e7, n * 1e15, n / 1e5, n * 0.50, n + 0.10, round(n * 2, 1), n * n, 1 / (n - 10), ln(n - 9)'
+a.csv -a 'sum(n * 4), coalesce(sum(n) filter (where n < 0), 0), sum(n) + 0.25 as more'
 a.csv --order-by 'n desc, k' --limit 4 -s 'k, n'
 a.csv --session 1h -a 'count(*), max(ts) - min(ts) as span' --with 'window_end - window_start as length'
 a.csv --window 1h --offset 15m --tz Europe/London
@@ -84,6 +86,10 @@ ids.csv --lookup ids.csv --on 'l.n < r.n'
 sys.log --year 2025
 auth.log --window 1h -g app
 web.log
+access.log -w false -g ip
+a.csv -w 'k = 1000' --lookup ids.csv --on 'k = id' --how inner --limit 1
+a.csv -a 'count(*)'
+empty.csv -a 'count(*)'
 l.log
 l.log -o json -w 'ms > 5'
 t.tsv -o json
@@ -102,3 +108,6 @@ def formats():
     for command in COMMANDS.strip().replace("\\`", "`").splitlines():
         words = shlex.split(command)
         yield Case(command, words, [files], exact=True, warns=WARNINGS.get(words[0], ""))
+    steps = [{"in/1.jsonl": '{"ts":100}\noops\n'}, {"in/2.jsonl": '{"ts":1}\n{"ts":200}\n'}]
+    yield Case("a late row", ["in/", "-c", "state/", "--watermark", "1s", "--window", "1m"], steps,
+               exact=True, warns="'oops'\nweir: batch 2 had late rows")
