@@ -35,7 +35,6 @@ const char *list_join(Job *job, Strings list, const char *separator)
 	return finish(job, &text);
 }
 
-/* `names` has spaces between. */
 bool is_one_of(const char *name, const char *names)
 {
 	for (const char *word = names; *word;) {
@@ -178,6 +177,11 @@ void add_call(Job *job, const char *method, Strings arguments)
 {
 	buffer_printf(job->code, "%*s%s\n", job->indent, "",
 	              python_brackets(job, FORMAT(job, ".%s(", method), arguments, ")", job->indent));
+}
+
+void add_comment(Job *job, const char *sentence)
+{
+	buffer_printf(job->code, "%*s# %s\n", job->indent, "", sentence);
 }
 
 void add_simple_call(Job *job, const char *method, const char *format, ...)

@@ -60,7 +60,11 @@ static const char *const python_helpers[HELPERS] = {
 		"\n"
 		"def complain():\n"
 		"    for complaint, observation in complaints:\n"
-		"        if (example := observation.get.get(\"example\")) is not None:\n"
+		"        try:\n"
+		"            example = observation.get[\"example\"]\n"
+		"        except Exception:  # Spark had no need to read that input\n"
+		"            continue\n"
+		"        if example is not None:\n"
 		"            print(f\"weir: {complaint}, such as {example[:200]!r}\", file=sys.stderr)\n",
 	[PYTHON_WATCH_STREAM] =
 		"def watch(rows, complaint, culprit):\n"

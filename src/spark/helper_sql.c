@@ -96,7 +96,7 @@ static const SqlHelper sql_helpers[] = {
 		"CASE WHEN @1 RLIKE r'^\\s*([\\d.]+\\s*\\p{L}*\\s*)++$' THEN double(aggregate(\n"
 		"  regexp_extract_all(lower(@1), r'[\\d.]+\\s*\\p{L}*', 0), 0D,\n"
 		"  (_sum, _part) -> _sum + double(regexp_extract(_part, r'[\\d.]+', 0)) * map(\n"
-		"    'ns', 1, 'us', 1e3, '\\u00b5s', 1e3, '\\u03bcs', 1e3, 'ms', 1e6, '', 1e9, 's', 1e9,\n"
+		"    'ns', 1, 'us', 1e3, '\\u00b5s', 1e3, '\\u03bcs', 1e3, 'ms', 1e6, 's', 1e9,\n"
 		"    'm', 6e10, 'h', 36e11, 'd', 864e11, 'w', 6048e11)[regexp_extract(_part, r'\\p{L}+', 0)]\n"
 		"  ) / 1e9) END"},
 	[SQL_PARSE_SIZE] = {"parse_size", "x STRING", "BIGINT",

@@ -13,7 +13,7 @@ typedef struct Intake {
 	const Fields *fields;
 	AddressKind source;
 	bool streams;
-	bool is_table;       /* CSV or TSV */
+	bool has_columns;    /* CSV or TSV */
 	const char *pattern; /* the Python for what a line must match, or NULL */
 	Pattern *regex;
 	Strings selected;
@@ -74,6 +74,10 @@ static void keep_table_rows(Intake *self)
 		add_simple_call(job, "withColumn", "\"_row\", %s", python_column(job, row.sql));
 	}
 	const char *column = self->source == ADDRESS_FILES ? "\"_malformed\"" : "\"_row._malformed\"";
+	if (self->source == ADDRESS_FILES) {
+		add_comment(job, "Spark would refuse a query that came to need no column but _malformed.");
+		add_simple_call(job, "observe", "\"table %zu\", F.count(F.struct(\"*\"))", self->index);
+	}
 	add_watch(self, "malformed lines", column);
 	add_simple_call(job, "where", "F.isnull(%s)", column);
 }
@@ -84,9 +88,9 @@ static void add_parsing(Intake *self)
 	InputFormat format = self->fields->format;
 	if (self->source == ADDRESS_RATE)
 		return;
-	if (!self->is_table || self->source != ADDRESS_FILES)
+	if (!self->has_columns || self->source != ADDRESS_FILES)
 		add_simple_call(job, "where", "F.col(\"value\").rlike(r\"\\S\")");
-	if (self->is_table) {
+	if (self->has_columns) {
 		keep_table_rows(self);
 	} else if (format == INPUT_JSON || format == INPUT_LOGFMT) {
 		Term line = term_of(job, KIND_STRING, "value");
@@ -143,7 +147,7 @@ static Term field_term(Intake *self, const char *name)
 		                                  : term_of(job, KIND_TIMESTAMP, "timestamp");
 	if (format == INPUT_TEXT)
 		return term_of(job, KIND_TEXT, "value");
-	if (self->is_table) {
+	if (self->has_columns) {
 		Term cell = term_of(job, KIND_TEXT, "%s%s", self->source == ADDRESS_FILES ? "" : "_row.",
 		                    sql_name(job, name));
 		return format == INPUT_TSV ? term_apply(job, SQL_TSV_FIELD, KIND_TEXT, cell) : cell;
@@ -343,8 +347,7 @@ static void add_event_time(Intake *self)
 	const char *name = python_string(job, column_bare_name(job, time));
 	add_simple_call(job, "withWatermark", "%s, %s", name,
 	                python_duration(job, input->query->watermark));
-	buffer_printf(job->code,
-	              "    # Filters cannot move past this, so every row moves the watermark.\n");
+	add_comment(job, "Filters cannot move past this, so every row moves the watermark.");
 	add_simple_call(job, "observe", "\"input %zu\", F.max(%s).alias(\"latest\")", self->index,
 	                name);
 }
@@ -360,7 +363,7 @@ void add_input(Job *job, size_t index)
 		.fields = fields,
 		.source = address_kind(input->query->sources.items[0]),
 		.streams = job->streams && !input->is_table,
-		.is_table = fields->format == INPUT_CSV || fields->format == INPUT_TSV,
+		.has_columns = fields->format == INPUT_CSV || fields->format == INPUT_TSV,
 		.modified = "current_timestamp()",
 	};
 	add_sources(job, input, fields);

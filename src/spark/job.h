@@ -88,7 +88,7 @@ typedef struct Job {
 	bool uses[HELPERS];
 	bool uses_window;
 	Buffer constants;
-	Buffer *code;    /* where calls are being added */
+	Buffer *code;    /* one of the next three: where calls are being added */
 	Buffer inputs;   /* the inputs of joins and lookups */
 	Buffer chain;    /* the main input and the stages */
 	Buffer each;     /* what is done to each batch of a stream as it leaves */
@@ -120,7 +120,7 @@ void job_refuse(Job *job, Refusal refusal, const char *culprit);
 #define FORMAT(job, ...) arena_printf(&(job)->arena, __VA_ARGS__)
 
 /* code.c: text, in SQL and in Python. */
-bool is_one_of(const char *name, const char *names);
+bool is_one_of(const char *name, const char *names); /* which has spaces between */
 bool is_listed(Strings names, const char *name);
 void list_add(Job *job, Strings *list, const char *item);
 const char *list_join(Job *job, Strings list, const char *separator);
@@ -133,6 +133,7 @@ const char *python_duration(Job *job, int64_t micros);
 const char *python_brackets(Job *job, const char *open, Strings items, const char *close,
                             unsigned indent);
 void add_call(Job *job, const char *method, Strings arguments);
+void add_comment(Job *job, const char *sentence);
 void add_simple_call(Job *job, const char *method, const char *format, ...) PRINTF_LIKE(3);
 
 /* A plain name that the rows do not have yet, as near to `wish` as may be. */

@@ -190,13 +190,12 @@ Term translate_extreme(Job *job, const Expr *call, Term *args)
 	for (size_t i = 0; i < count; i++)
 		args[i] = read_like(job, args[i], firm);
 	unify_all(job, args, count);
-	Term result = args[0];
+	Term result = term_like(args[0], "");
 	bool is_ranked = is_undeclared(firm);
 	for (size_t i = 0; is_ranked && i < count; i++)
 		args[i] = with_rank(job, args[i]);
 	result.sql = FORMAT(job, "%s%s", call_of(job, result.kind, call->name, args, count).sql,
 	                    is_ranked ? ".text" : "");
-	result.compound = false;
 	return result;
 }
 

@@ -21,7 +21,9 @@ static Record assemble_cells(Job *job, const RecordPart *parts, size_t count)
 		Record own = job->records[part->slot];
 		int in = part->replaces_in;
 		starts[p] = record.count;
-		Cell *replaced = in < 0 ? NULL : find_cell(record, starts[in], starts[in + 1], part->name);
+		Cell *replaced = in < 0 || !record.cells
+		                     ? NULL
+		                     : find_cell(record, starts[in], starts[in + 1], part->name);
 		if (replaced)
 			replaced->term = job->terms[part->slot];
 		else if (part->name)

@@ -77,9 +77,9 @@ bool refuse(Error *error, Refusal refusal, const char *culprit)
 }
 
 typedef struct Flag {
+	Refusal refusal;
 	bool given;
 	const char *name;
-	Refusal refusal;
 } Flag;
 
 static bool check_flags(const Flag *flags, size_t count, Error *error)
@@ -119,10 +119,10 @@ static bool check_input(const InputQuery *input, Error *error)
 			return refuse(error, REFUSE_MIXED_SOURCES, address);
 	}
 	const Flag flags[] = {
-		{input->read.multiline, "--multiline", REFUSE_READING},
-		{input->read.skip, "--skip", REFUSE_READING},
-		{input->read.decimal_comma, "--decimal-comma", REFUSE_READING},
-		{input->encoding, "--encoding", REFUSE_READING},
+		{REFUSE_READING, input->read.multiline, "--multiline"},
+		{REFUSE_READING, input->read.skip, "--skip"},
+		{REFUSE_READING, input->read.decimal_comma, "--decimal-comma"},
+		{REFUSE_READING, input->encoding, "--encoding"},
 	};
 	return check_flags(flags, COUNT_OF(flags), error);
 }
@@ -130,11 +130,11 @@ static bool check_input(const InputQuery *input, Error *error)
 static bool check_step(const Step *step, Error *error)
 {
 	const Flag flags[] = {
-		{step->kind == STEP_AGGREGATE && step->rolling != UNSET, "--rolling", REFUSE_STAGE},
-		{step->fill, "--fill", REFUSE_STAGE},
-		{step->kind == STEP_STATE, "--state", REFUSE_STAGE},
-		{step->kind == STEP_DEDUP && step->within != UNSET, "--within", REFUSE_STAGE},
-		{step->kind == STEP_JOIN && step->how == JOIN_ASOF, "--how asof", REFUSE_STAGE},
+		{REFUSE_STAGE, step->kind == STEP_AGGREGATE && step->rolling != UNSET, "--rolling"},
+		{REFUSE_STAGE, step->fill, "--fill"},
+		{REFUSE_STAGE, step->kind == STEP_STATE, "--state"},
+		{REFUSE_STAGE, step->kind == STEP_DEDUP && step->within != UNSET, "--within"},
+		{REFUSE_STAGE, step->kind == STEP_JOIN && step->how == JOIN_ASOF, "--how asof"},
 	};
 	return check_flags(flags, COUNT_OF(flags), error) && check_input(&step->input, error);
 }
@@ -155,22 +155,22 @@ bool check_query(const Query *query, Error *error)
 	                (!output->exec && (!output->to || strcmp(output->to, "-") == 0));
 	const char *checkpoint = query->checkpoint;
 	const Flag flags[] = {
-		{output->to && address_has_password(output->to), "--to", REFUSE_PASSWORD},
-		{checkpoint && address_has_password(checkpoint), "--checkpoint", REFUSE_PASSWORD},
-		{checkpoint && is_native_checkpoint(checkpoint), checkpoint, REFUSE_NATIVE_CHECKPOINT},
-		{!has_sink, output->exec ? "--exec" : output->to, REFUSE_SINK},
-		{output->overwrite, NULL, REFUSE_OVERWRITE},
-		{output->batch_column, "--batch-column", REFUSE_BATCHES},
-		{query->idle != UNSET, "--idle", REFUSE_CLOCK},
-		{query->max_ahead != UNSET, "--max-ahead", REFUSE_CLOCK},
-		{query->drain, "--drain", REFUSE_CHECKPOINT_OPTION},
-		{query->wait, "--wait", REFUSE_CHECKPOINT_OPTION},
-		{query->rejects, "--rejects", REFUSE_REPORTS},
-		{query->strict, "--strict", REFUSE_REPORTS},
-		{query->progress, "--progress", REFUSE_REPORTS},
-		{query->threads, "--threads", REFUSE_RESOURCES},
-		{query->max_memory, "--max-memory", REFUSE_RESOURCES},
-		{query->kafka_options.count, NULL, REFUSE_KAFKA_OPTION},
+		{REFUSE_PASSWORD, output->to && address_has_password(output->to), "--to"},
+		{REFUSE_PASSWORD, checkpoint && address_has_password(checkpoint), "--checkpoint"},
+		{REFUSE_NATIVE_CHECKPOINT, checkpoint && is_native_checkpoint(checkpoint), checkpoint},
+		{REFUSE_SINK, !has_sink, output->exec ? "--exec" : output->to},
+		{REFUSE_OVERWRITE, output->overwrite, NULL},
+		{REFUSE_BATCHES, output->batch_column, "--batch-column"},
+		{REFUSE_CLOCK, query->idle != UNSET, "--idle"},
+		{REFUSE_CLOCK, query->max_ahead != UNSET, "--max-ahead"},
+		{REFUSE_CHECKPOINT_OPTION, query->drain, "--drain"},
+		{REFUSE_CHECKPOINT_OPTION, query->wait, "--wait"},
+		{REFUSE_REPORTS, query->rejects, "--rejects"},
+		{REFUSE_REPORTS, query->strict, "--strict"},
+		{REFUSE_REPORTS, query->progress, "--progress"},
+		{REFUSE_RESOURCES, query->threads, "--threads"},
+		{REFUSE_RESOURCES, query->max_memory, "--max-memory"},
+		{REFUSE_KAFKA_OPTION, query->kafka_options.count, NULL},
 	};
 	if (!check_input(&query->input, error))
 		return false;
@@ -186,13 +186,13 @@ static bool check_fields(const InputPlan *input, const Fields *fields, Error *er
 	bool is_table = fields->format == INPUT_CSV || fields->format == INPUT_TSV;
 	bool is_file = address_kind(source) == ADDRESS_FILES;
 	const Flag flags[] = {
-		{fields->format == INPUT_DETECT, source, REFUSE_UNSEEN_FORMAT},
-		{is_table && !fields->known && !input->traits.is_remote, source, REFUSE_UNSEEN_HEADER},
-		{input->time && !input->query->time && !fields->known, source, REFUSE_UNSEEN_TIME},
-		{fields->varied || fields->header_lines > 1, source, REFUSE_LAYOUT},
-		{input->provenance[PROVENANCE_LINE] != NO_SLOT, "_line", REFUSE_PROVENANCE},
-		{input->provenance[PROVENANCE_RAW] != NO_SLOT && is_table && is_file, "_raw",
-	     REFUSE_PROVENANCE},
+		{REFUSE_UNSEEN_FORMAT, fields->format == INPUT_DETECT, source},
+		{REFUSE_UNSEEN_HEADER, is_table && !fields->known && !input->traits.is_remote, source},
+		{REFUSE_UNSEEN_TIME, input->time && !input->query->time && !fields->known, source},
+		{REFUSE_LAYOUT, fields->varied || fields->header_lines > 1, source},
+		{REFUSE_PROVENANCE, input->provenance[PROVENANCE_LINE] != NO_SLOT, "_line"},
+		{REFUSE_PROVENANCE, input->provenance[PROVENANCE_RAW] != NO_SLOT && is_table && is_file,
+	     "_raw"},
 	};
 	return check_flags(flags, COUNT_OF(flags), error);
 }
@@ -226,12 +226,12 @@ static bool check_stream_stages(const Plan *plan, Error *error)
 		StageKind kind = stage->kind;
 		ranked |= kind == STAGE_TOP;
 		const Flag flags[] = {
-			{kind == STAGE_SESSION && !stage->aggregate.keys.count, stage->title,
-		     REFUSE_STREAM_SESSION},
-			{kind == STAGE_JOIN && plan->mode != MODE_APPEND, "--join", REFUSE_STREAM_JOIN_MODE},
-			{kind == STAGE_JOIN && !join_is_bounded(stage), "--join", REFUSE_STREAM_JOIN_BOUND},
-			{kind == STAGE_LIMIT && stage->mode != MODE_COMPLETE, NULL, REFUSE_STREAM_LIMIT},
-			{ranked && (to_folder || stage->identity), stage->title, REFUSE_STREAM_RANKING},
+			{REFUSE_STREAM_SESSION, kind == STAGE_SESSION && !stage->aggregate.keys.count,
+		     stage->title},
+			{REFUSE_STREAM_JOIN_MODE, kind == STAGE_JOIN && plan->mode != MODE_APPEND, "--join"},
+			{REFUSE_STREAM_JOIN_BOUND, kind == STAGE_JOIN && !join_is_bounded(stage), "--join"},
+			{REFUSE_STREAM_LIMIT, kind == STAGE_LIMIT && stage->mode != MODE_COMPLETE, NULL},
+			{REFUSE_STREAM_RANKING, ranked && (to_folder || stage->identity), stage->title},
 		};
 		if (!check_flags(flags, COUNT_OF(flags), error))
 			return false;

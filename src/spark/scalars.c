@@ -24,6 +24,11 @@ static Term keep_number_kind(Job *job, const Expr *call, Term *args)
 		args[0] = as_number(job, args[0]);
 	Kind kind =
 		strcmp(call->name, "pmod") == 0 ? GREATER(args[0].kind, args[1].kind) : args[0].kind;
+	/* Spark gives pmod the narrower of its arguments' types, which the result may not fit. */
+	if (call->arg_count == 2 && (kind == KIND_NUMBER || kind == KIND_DECIMAL)) {
+		kind = KIND_NUMBER;
+		args[0] = term_of(job, kind, "CAST(%s AS DECIMAL(28, 9))", args[0].sql);
+	}
 	Term result = call_of(job, kind, call->name, args, call->arg_count);
 	result.places = call->arg_count == 1 ? args[0].places : NULL;
 	return result;

@@ -130,9 +130,10 @@ Term as_interval(Job *job, Term term)
 {
 	if (term.kind >= KIND_INTERVAL)
 		return term;
-	Term seconds = is_numeric(term)
-	                   ? term
-	                   : term_apply(job, SQL_PARSE_DURATION, KIND_DOUBLE, as_text(job, term));
+	Term seconds = term;
+	if (!is_numeric(term))
+		seconds = term_of(job, KIND_DOUBLE, "coalesce(%s, %s)", as_double(job, term).sql,
+		                  term_apply(job, SQL_PARSE_DURATION, KIND_DOUBLE, as_text(job, term)).sql);
 	return term_of(job, KIND_INTERVAL, "make_dt_interval(0, 0, 0, %s)", seconds.sql);
 }
 

@@ -23,8 +23,10 @@ static const char *java_pattern(Job *job, const char *format)
 	bool quoted = false, fits = true;
 	for (const char *c = format; *c && fits; c++) {
 		bool is_special = *c != '%' && (isalpha((uint8_t)*c) || strchr("[]{}#", *c));
-		if (is_special != quoted && *c != '\'')
-			buffer_add_byte(&pattern, '\''), quoted = is_special;
+		if (is_special != quoted && *c != '\'') {
+			buffer_add_byte(&pattern, '\'');
+			quoted = is_special;
+		}
 		if (*c != '%') {
 			buffer_printf(&pattern, *c == '\'' ? "'%c" : "%c", *c);
 			continue;

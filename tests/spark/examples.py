@@ -98,7 +98,8 @@ bare.csv --header id,name --dedup '*'
 server.log --regex '^(?<ts>\S+ \S+) (?P<log_level>\w+)( x)?' --window 1m -g log_level
 server.log -i text --explode "split(line, ' ') as word" -g word --top 3
 'old [1]' parts -a 'sum(k), collect_set(k)'
-a.csv -w 'k is not null' -a 'min(ts), max(ts)'
+app.jsonl -q -a 'min(ts), max(ts)'
+a.csv -q -a 'count(*)'
 """
 WARNINGS = {"web.log": "not a log line", "semi.csv": "soon"}
 

@@ -39,10 +39,10 @@ LEAVES = {
     "boolean": ["flag", "i > j", "s = 'ab'", "d <= 1.5", "s < u", "i in (1, 2, 3)", "u is null"],
     "time": ["ts", "other"],
     "date": ["ts", "to_date(other)"],
-    "array": ["split(s, ',')", "split(u, '')", "array(s, u)"],
+    "array": ["split(s, ',')", "split(u, '')", "array(upper(s), lower(u))"],
     "map": ["object"],
     "collection": ["split(s, ',')"],
-    "value": ["s", "u"],
+    "value": ["lower(s)", "upper(u)"],
 }
 CHOICES = {
     "unit": ["hour", "day", "minute", "month", "week", "year", "quarter", "second"],
@@ -63,6 +63,7 @@ FORMS = {
                "({bigint} ^ {bigint})", "cast({number} as int)", "regexp_count({text}, {regex})",
                "regexp_instr({text}, {regex})", "timestampdiff({unit}, {time}, {time})",
                "extract(doy from {time})", "unix_timestamp({time})", "bit_get({bigint}, {positive})",
+               "levenshtein({text}, {text}, {positive})",
                "json_array_length(object.list)", "array_position({array}, {text})",
                "aggregate({array}, 0, (n, x) -> n + length(x))", "size(object.list)"],
     "double": ["({number} / {number})", "cast({number} as double)", "parse_duration(took)"],
