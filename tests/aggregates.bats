@@ -57,6 +57,7 @@ over() {
 		max_by(x)|max_by(FIELD, ORDER)
 		percentile(x, 99)|percentile(FIELD, 0.99)
 		percentile(x, k)|constant fraction
+		max_by(x, k->k)|takes no lambda
 		first(x, k)|true or false
 		first(distinct x)|takes no 'distinct'
 		approx_count_distinct(x, 0)|relative error

@@ -70,6 +70,10 @@ static bool check_call(const AggregateFunction *function, const Expr *call, Erro
 			return fail_at(error, call, "%s needs a field in place of *; write %s(%s%s)", name,
 			               name, call->distinct ? "distinct " : "",
 			               function->takes == TAKES_ROWS ? "FIELD" : function->example);
+	for (size_t i = 0; i < call->arg_count; i++)
+		if (call->args[i]->kind == EXPR_CALL && strcmp(call->args[i]->name, "->") == 0)
+			return fail_at(error, call->args[i], "%s takes no lambda; a JSON field is written a.b",
+			               name);
 	if (call->distinct && function->distinct == DISTINCT_REFUSED)
 		return fail_at(error, call, "%s takes no 'distinct'; write %s(%s)", name, name,
 		               function->example);
