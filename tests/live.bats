@@ -139,6 +139,8 @@ finish() {
 @test "--limit ends a pipe that never does" {
 	run -0 weir -i text --limit 2 < <(yes)
 	same "$output" line y y
+	run -0 weir -i text --limit 2 -c state < <(yes)
+	same "$output" line y y
 }
 
 @test "a junk first batch does not end a live run" {

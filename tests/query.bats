@@ -36,6 +36,10 @@ load helpers
 	printf '{"status":200}\n' >in.json
 	run -0 weir in.json -g stauts
 	holds "$output" "has had a field 'stauts'; did you mean status?"
+	printf '{"user":{"id":1}}\n{}\n' >nested.json
+	run -0 weir nested.json -s 'user.id, user.ip'
+	holds "$output" 'no record has had a value for user.ip'
+	[[ $output != *'for user.id'* ]]
 }
 
 @test "the event time is ordered as a time, and a field that is none keeps its meaning" {

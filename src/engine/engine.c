@@ -197,6 +197,10 @@ static bool finish(Run *run, Error *error)
 		return false;
 	for (size_t i = 0; run->total.rows_in && i < run->input_count; i++)
 		input_warn_unseen(&run->inputs[i]);
+	/* Only a query's first run can tell: an earlier one may have seen it. */
+	const Expr *member = environment_missing_member(run->plan->environment);
+	if (member && run->good_rows <= run->total.rows_in)
+		log_warning(&run->log, "no record has had a value for %.*s", TEXT_ARGS(member->span));
 	report_totals(run);
 	return true;
 }

@@ -25,7 +25,9 @@ static bool is_spent(const Quota *quota)
 static bool is_exhausted(const Input *input)
 {
 	const Run *run = input->run;
-	if (run->checkpoint || input->is_table)
+	/* Files under a checkpoint are read to their end, so that the next run finds nothing new. */
+	if (input->is_table ||
+	    (run->checkpoint && !input->options.follow && !input->plan->traits.is_live))
 		return false;
 	for (size_t i = input->plan->stage; i < run->plan->stage_count; i++)
 		if (run->operators[i]->exhausted)

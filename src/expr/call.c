@@ -12,6 +12,7 @@ struct Environment {
 	const Zone *zone;
 	Pattern **patterns;
 	size_t pattern_count, pattern_capacity;
+	MemberWatch *members;
 };
 
 typedef struct CachedPattern {
@@ -49,6 +50,29 @@ void environment_destroy(Environment *environment)
 		pattern_destroy(environment->patterns[i]);
 	free(environment->patterns);
 	free(environment);
+}
+
+MemberWatch *environment_watch(Environment *environment, Arena *arena, const Expr *member)
+{
+	MemberWatch *watch = ARENA_NEW(arena, MemberWatch);
+	watch->member = member;
+	if (environment) {
+		watch->earlier = environment->members;
+		environment->members = watch;
+	}
+	return watch;
+}
+
+const Expr *environment_missing_member(const Environment *environment)
+{
+	for (const MemberWatch *watch = environment->members; watch; watch = watch->earlier) {
+		bool missing = watch->sought;
+		for (const MemberWatch *twin = environment->members; twin && missing; twin = twin->earlier)
+			missing = !twin->found || !text_equal(twin->member->span, watch->member->span);
+		if (missing)
+			return watch->member;
+	}
+	return NULL;
 }
 
 const Zone *environment_zone(const Environment *environment)

@@ -107,4 +107,13 @@ Matcher *call_matcher(Call *call);
 const Pattern *environment_compile(Environment *environment, Text source, Error *error);
 const Zone *environment_zone(const Environment *environment);
 
+/* How looking for a nested member has gone, so that a misspelt one does not pass in silence. */
+typedef struct MemberWatch {
+	const Expr *member;
+	_Atomic bool sought, found;
+	struct MemberWatch *earlier;
+} MemberWatch;
+
+MemberWatch *environment_watch(Environment *environment, Arena *arena, const Expr *member);
+
 #endif

@@ -137,6 +137,9 @@ typedef struct Environment Environment;
 Environment *environment_create(const Zone *zone);
 void environment_destroy(Environment *environment); /* frees compiled patterns */
 
+/* Some `a.b` that was null wherever there was an `a`; or NULL. */
+const Expr *environment_missing_member(const Environment *environment);
+
 typedef struct Scope {
 	Arena *arena;
 	Environment *environment;

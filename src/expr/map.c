@@ -26,15 +26,30 @@ static Value open_text(Call *call, Value value)
 	return value.type == VALUE_TEXT ? call_read(call, 0, AS_COLLECTION, value) : value;
 }
 
+static bool prepare_member(Scope *scope, Expr *call, Error *error)
+{
+	(void)error;
+	call->prepared = environment_watch(scope->environment, scope->arena, call);
+	return true;
+}
+
 static const Value *evaluate_member(Call *call, Selection selection)
 {
 	Text name = text_of(call->expr->name);
 	Operand objects = call_operand(call, 0, selection);
 	Value *results = call_column(call);
+	bool sought = false, found = false;
 	for (size_t i = 0; i < selection.count; i++) {
 		size_t row = call->row = selected_row(selection, i);
 		results[row] = member_of(call, open_text(call, operand_at(objects, row)), name);
+		sought |= !value_is_null(operand_at(objects, row));
+		found |= !value_is_null(results[row]);
 	}
+	MemberWatch *watch = (MemberWatch *)call->expr->prepared;
+	if (sought && !watch->sought)
+		watch->sought = true;
+	if (found && !watch->found)
+		watch->found = true;
 	return results;
 }
 
@@ -170,7 +185,7 @@ static Value map_contains_key(Call *call, const Value *args)
 }
 
 const Function map_functions[] = {
-	{".", "value", TYPE_ANY, .evaluate = evaluate_member},
+	{".", "value", TYPE_ANY, .evaluate = evaluate_member, .prepare = prepare_member},
 	{"[]", "value, value", TYPE_ANY, .apply = subscript},
 	{"get", "array, int", TYPE_ANY, .apply = subscript},
 	{"element_at try_element_at", "collection, value", TYPE_ANY, .apply = element_at},

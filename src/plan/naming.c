@@ -56,7 +56,7 @@ static const char *short_name(Planner *planner, const Expr *expr)
 static bool is_taken(Columns taken, const char *name)
 {
 	for (size_t i = 0; i < taken.count; i++)
-		if (taken.items[i].name && text_is(text_of(name), taken.items[i].name))
+		if (name && taken.items[i].name && text_is(text_of(name), taken.items[i].name))
 			return true;
 	return false;
 }

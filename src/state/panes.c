@@ -197,7 +197,7 @@ static void drop(Panes *panes, Pane *pane)
 void panes_drop_before(Panes *panes, int64_t start)
 {
 	PaneRange range = panes_in_order(panes);
-	if (range.count == 0 || range.items[0]->start >= start)
+	if (!range.items || range.count == 0 || range.items[0]->start >= start)
 		return;
 	for (Change change = 0; change < CHANGES; change++) {
 		PaneList *list = &panes->changed[change];
