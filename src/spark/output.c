@@ -170,6 +170,8 @@ static void select_cells(Job *job, Strings folders, Strings *columns, Strings *o
 	list_add(job, options, "format=\"csv\"");
 	list_add(job, options, "header=True");
 	list_add(job, options, is_tsv ? "sep=\"\\t\", quote=\"\", emptyValue=\"\"" : "escape='\"'");
+	/* Or else a first cell that starts with # would be quoted. */
+	list_add(job, options, is_tsv ? "comment=\"\\t\"" : "comment=\",\"");
 	list_add(job, options, "ignoreLeadingWhiteSpace=False");
 	list_add(job, options, "ignoreTrailingWhiteSpace=False");
 }

@@ -134,7 +134,7 @@ def take_rows(folder, output):
     """What was printed, and then each line of the folder out/ after the name of its partition."""
     parts = (path for path in sorted(Path(folder).glob("out/**/part*")) if path.is_file())
     lines = {f"{part.parent.relative_to(folder)}: {line}\n"
-             for part in parts for line in part.read_text().splitlines()[part.suffix == ".csv":]}
+             for part in parts for line in part.read_text().splitlines()[part.suffix in (".csv", ".tsv"):]}
     return output + "".join(sorted(lines))
 
 

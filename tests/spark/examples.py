@@ -93,6 +93,9 @@ empty.csv -a 'count(*)'
 l.log
 l.log -o json -w 'ms > 5'
 t.tsv -o json
+t.tsv -s "concat('#', k) as k, v" --to out/
+t.tsv -s "v, concat('#', k) as k" --to out/
+t.tsv -s "concat('#', k) as k, v" -o csv --to out/
 semi.csv -t '`when`' --time-format '%d/%m/%Y %H:%M' --window 12h -a 'sum(n)'
 bare.csv --header id,name --dedup '*'
 server.log --regex '^(?<ts>\S+ \S+) (?P<log_level>\w+)( x)?' --window 1m -g log_level
