@@ -76,7 +76,7 @@ static void keep_table_rows(Intake *self)
 	const char *column = self->source == ADDRESS_FILES ? "\"_malformed\"" : "\"_row._malformed\"";
 	if (self->source == ADDRESS_FILES) {
 		add_comment(job, "Spark would refuse a query that came to need no column but _malformed.");
-		add_simple_call(job, "observe", "\"table %zu\", F.count(F.struct(\"*\"))", self->index);
+		add_simple_call(job, "observe", "\"table %zu\", F.max(F.hash(\"*\"))", self->index);
 	}
 	add_watch(self, "malformed lines", column);
 	add_simple_call(job, "where", "F.isnull(%s)", column);

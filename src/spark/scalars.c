@@ -126,7 +126,7 @@ static Term translate_epoch(Job *job, const Expr *call, Term *args)
 	                                                   : "";
 	if (args[0].kind == KIND_INTEGER)
 		return translate_plainly(job, call, args);
-	return term_of(job, KIND_TIMESTAMP, "timestamp_micros(bigint(floor(%s%s)))",
+	return term_of(job, KIND_TIMESTAMP, "timestamp_micros(bigint(round(%s%s)))",
 	               term_operand(job, args[0]), micros);
 }
 
