@@ -36,14 +36,6 @@ static inline uint64_t mark_non_digits(uint64_t digits)
 	return (((digits & EACH_BYTE(0x7f)) + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
 }
 
-/* Joins neighbouring digits, then pairs, then fours. */
-static inline int64_t join_digits(uint64_t digits)
-{
-	digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffU;
-	digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffffU;
-	return (uint32_t)(digits * 10000 + (digits >> 32));
-}
-
 ALWAYS_INLINE bool parse_short(Text text, Value *number)
 {
 	if (text.size - 1 >= 8)

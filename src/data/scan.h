@@ -14,6 +14,14 @@ static inline uint64_t load_little_64(const char *bytes)
 	return le64toh(load_64(bytes));
 }
 
+/* Joins neighbouring digits, then pairs, then fours. */
+static inline int64_t join_digits(uint64_t digits)
+{
+	digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffU;
+	digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffffU;
+	return (uint32_t)(digits * 10000 + (digits >> 32));
+}
+
 static inline bool is_letter(char c)
 {
 	return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';

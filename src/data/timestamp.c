@@ -10,6 +10,7 @@
 #include "data/number.h"
 #include "data/scan.h"
 #include "data/time_fields.h"
+#include "data/time_stencil.h"
 
 typedef struct EpochUnit {
 	const char *format;
@@ -422,23 +423,46 @@ TimeReading time_read(const TimeParser *parser, Value value, int64_t *time)
 	return outcome.reading;
 }
 
+/* Returns how many of the values, from the first on, fit the stencil. */
+static size_t read_run(Stencil stencil, int64_t midnight, const Value *values, size_t count,
+                       Value *times)
+{
+	size_t i = 0;
+	for (int64_t clock; i < count && value_has_bytes(values[i]) &&
+	                    stencil_read(&stencil, value_bytes(values[i]), &clock);
+	     i++)
+		times[i] = value_time(midnight + clock);
+	return i;
+}
+
 unsigned time_read_column(const TimeParser *parser, const Value *values, size_t count, Value *times,
                           uint8_t *readings)
 {
 	Reader reader = reader_for(parser);
 	Memo memo = {0};
+	Stencil stencil = {0};
 	unsigned seen = 0;
 	for (size_t i = 0; i < count; i++) {
 		int64_t time;
 		Text text = value_bytes(values[i]);
-		if (value_has_bytes(values[i]) &&
-		    (recall(&memo, text, &time) ||
-		     (change_date(&memo, text) && recall(&memo, text, &time)))) {
+		if (value_has_bytes(values[i]) && recall(&memo, text, &time)) {
+			/* A second time of one day suggests many more. */
+			if (!stencil.size)
+				stencil = stencil_cut(text, (Text){text.bytes + memo.before.size,
+				                                   text.size - memo.before.size - memo.after.size});
 			times[i] = value_time(time);
-			readings[i] = memo.reading;
+			size_t run =
+				read_run(stencil, memo.midnight, values + i + 1, count - i - 1, times + i + 1);
+			memset(readings + i, memo.reading, run + 1);
+			i += run;
 			continue;
 		}
-		Outcome outcome = read_value(&reader, values[i], &memo);
+		stencil.size = 0;
+		Outcome outcome;
+		if (value_has_bytes(values[i]) && change_date(&memo, text) && recall(&memo, text, &time))
+			outcome = (Outcome){.reading = memo.reading, .time = time};
+		else
+			outcome = read_value(&reader, values[i], &memo);
 		times[i] = outcome.reading < TIME_ABSENT ? value_time(outcome.time) : value_null();
 		readings[i] = outcome.reading;
 		seen |= 1U << outcome.reading;

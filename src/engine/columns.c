@@ -207,14 +207,13 @@ static Selection add_event_time(Intake *self, size_t *unusable)
 	if (plan->time->kind == EXPR_COLUMN && plan->time->type == TYPE_TIMESTAMP)
 		batch->columns[plan->time->slot] = times;
 
-	for (size_t row = 0; row < batch->count; row++) {
-		*unusable += readings[row] == TIME_BAD;
-		if (readings[row] == TIME_ABSENT && plan->time_is_needed)
+	if (plan->time_is_needed)
+		*unusable = text_count((Text){(const char *)readings, batch->count}, TIME_BAD);
+	bool any_absent = plan->time_is_needed && memchr(readings, TIME_ABSENT, batch->count);
+	for (size_t row = 0; any_absent && row < batch->count; row++)
+		if (readings[row] == TIME_ABSENT)
 			problem_add(&self->task->problems, PROBLEM_VALUE, &batch->origins[row],
 			            "%s: the row has no event time", name);
-	}
-	if (!plan->time_is_needed)
-		*unusable = 0;
 	bool has_watermark = plan->query->watermark != UNSET && !plan->is_table;
 	return has_watermark ? watch_times(self, times, readings) : select_all(batch);
 }

@@ -37,7 +37,8 @@ static inline int64_t grid_to_time(const Grid *grid, int64_t point)
 
 static inline int64_t grid_pane(const Grid *grid, int64_t point)
 {
-	return grid->offset + floor_divide(point - grid->offset, grid->pane) * grid->pane;
+	int64_t into = (point - grid->offset) % grid->pane;
+	return point - into - (into < 0 ? grid->pane : 0);
 }
 
 /* The starts of the last and the first window that hold a point. */

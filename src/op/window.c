@@ -69,20 +69,23 @@ typedef struct Arrivals {
 static Selection place_rows(const WindowOperator *self, Task *task, const Batch *batch,
                             Arrivals *arrivals)
 {
-	int64_t *panes = arena_zeroed(&task->arena, batch->count * sizeof *panes);
+	int64_t *panes = ARENA_ARRAY(&task->arena, int64_t, batch->count);
 	arrivals->panes = panes;
-	if (self->spec->size == 0)
+	if (self->spec->size == 0) {
+		memset(panes, 0, batch->count * sizeof *panes);
 		return select_all(batch);
+	}
 
 	const Grid grid = self->grid;
 	const Value *times = batch->columns[self->op.stage->time];
 	uint32_t *rows = ARENA_ARRAY(&task->arena, uint32_t, batch->count);
+	const int64_t earliest = arrivals->first_open;
 	size_t count = 0;
-	for (size_t row = 0; row < batch->count; row++) {
+	for (size_t row = 0, total = batch->count; row < total; row++) {
 		if (value_is_null(times[row]))
 			continue;
 		int64_t point = grid_from_time(&grid, times[row].integer);
-		if (point < arrivals->first_open) {
+		if (point < earliest) {
 			int64_t end = grid_to_time(&grid, grid_last_window(&grid, point) + grid.size);
 			problem_add_late(&task->problems, batch_origin(batch, row), end, self->op.watermark);
 			continue;

@@ -1,19 +1,34 @@
 #include "state/key.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "base/hash.h"
 #include "data/json.h"
 #include "data/number.h"
 #include "data/timestamp.h"
 
-/* Told that a key is short, the compiler inlines just that part of XXH3. */
-ALWAYS_INLINE uint32_t hash_key(KeyShape shape, const char *bytes, size_t size)
+enum {
+	SHORT_KEY = 16
+};
+
+static inline uint64_t fold_product(uint64_t a, uint64_t b)
 {
-	if (size <= 16)
-		return (uint32_t)XXH3_64bits_withSeed(bytes, size, shape.seed);
-	return (uint32_t)hash_text((Text){bytes, size}, shape.seed);
+	unsigned __int128 product = (unsigned __int128)a * b;
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/*
+ * A short key, as most are, is masked out of two words and multiplied, with no branch on its size.
+ * So SHORT_KEY bytes must be readable.
+ */
+static inline uint32_t hash_key(uint64_t seed, const char *bytes, size_t size)
+{
+	static const char ones[2 * SHORT_KEY] = {-1, -1, -1, -1, -1, -1, -1, -1,
+	                                         -1, -1, -1, -1, -1, -1, -1, -1};
+	const uint64_t odd = 0x9e3779b97f4a7c15U;
+	if (size > SHORT_KEY)
+		return (uint32_t)hash_text((Text){bytes, size}, seed);
+	const char *mask = ones + SHORT_KEY - size;
+	uint64_t low = load_64(bytes) & load_64(mask), high = load_64(bytes + 8) & load_64(mask + 8);
+	return (uint32_t)fold_product(fold_product(low ^ seed, high ^ (seed + 1) * odd), odd);
 }
 
 /* Turns each value that is not text into its spelling, but leaves it its type. */
@@ -70,10 +85,10 @@ ALWAYS_INLINE void write_keys(const Value *const *spelt, size_t columns, size_t 
 }
 
 /* After all are written, so that no load waits on the narrower stores that made its key. */
-static __attribute__((flatten)) void hash_keys(KeyShape shape, Key *keys, size_t count)
+static void hash_keys(KeyShape shape, Key *keys, size_t count)
 {
 	for (size_t row = 0; row < count; row++)
-		keys[row].hash = hash_key(shape, keys[row].bytes, keys[row].size);
+		keys[row].hash = hash_key(shape.seed, keys[row].bytes, keys[row].size);
 }
 
 Key *keys_make(KeyShape shape, const Value *const *columns, size_t count, Arena *arena)
@@ -81,7 +96,7 @@ Key *keys_make(KeyShape shape, const Value *const *columns, size_t count, Arena 
 	enum {
 		SIZE_AND_TYPE = 6
 	};
-	size_t bytes = count * shape.columns * SIZE_AND_TYPE;
+	size_t bytes = count * shape.columns * SIZE_AND_TYPE + SHORT_KEY;
 	const Value **spelt = ARENA_ARRAY(arena, const Value *, shape.columns);
 	for (size_t c = 0; c < shape.columns; c++)
 		spelt[c] = spell_column(columns[c], count, &bytes, arena);
@@ -185,7 +200,10 @@ Key key_unpack(KeyShape shape, Unpacker *in)
 		in->broken = true;
 		return (Key){"", 0, 0};
 	}
-	key.hash = hash_key(shape, key.bytes, key.size);
+	char padded[SHORT_KEY] = {0};
+	bool is_short = key.size <= SHORT_KEY;
+	key.hash =
+		hash_key(shape.seed, is_short ? memcpy(padded, key.bytes, key.size) : key.bytes, key.size);
 	return key;
 }
 
