@@ -26,6 +26,7 @@ typedef struct Habit {
 	uint64_t masks[2]; /* of its first 16 bytes */
 	uint32_t size, name_at, name_size;
 	int32_t target;
+	bool is_passed; /* its value is a string that nobody wants, and the lead ends with its quote */
 } Habit;
 
 typedef struct JsonHabits {
@@ -204,15 +205,28 @@ ALWAYS_INLINE bool follows_habit(const Walk *walk, const Habit *habit, const cha
 	       (habit->size <= 16 || bytes_equal(at + 16, habit->lead + 16, habit->size - 16));
 }
 
+/* Crosses a whole member, if it is a string with no escapes that its habit says to pass over. */
+ALWAYS_INLINE bool pass_member(Walk *walk, const Habit *habit, const char **at)
+{
+	if (!habit->is_passed || !follows_habit(walk, habit, *at) ||
+	    walk->string_end[1] >= walk->trouble)
+		return false;
+	*at = walk->base + walk->string_end[1] + 1;
+	walk->string_end += 2;
+	return true;
+}
+
 static void form_habit(Reader *reader, Habit *habit, Text lead, Text name)
 {
 	static const char ones[32] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
-	memcpy(habit->masks, ones + 16 - LESSER(lead.size, 16), sizeof habit->masks);
+	habit->target = may_be_wanted(reader, name) ? open_row_target(reader, name) : TARGET_NONE;
+	habit->is_passed = habit->target == TARGET_NONE && lead.bytes[lead.size] == '"' &&
+	                   lead.size < 16 && habit < reader->habits->members + HABIT_COUNT - 1;
+	memcpy(habit->masks, ones + 16 - LESSER(lead.size + habit->is_passed, 16), sizeof habit->masks);
 	memcpy(habit->lead, lead.bytes, sizeof habit->lead);
 	habit->size = lead.size;
 	habit->name_at = name.bytes - lead.bytes;
 	habit->name_size = name.size;
-	habit->target = may_be_wanted(reader, name) ? open_row_target(reader, name) : TARGET_NONE;
 }
 
 /* Reads from the brace or comma before a member up to its value. */
@@ -241,6 +255,11 @@ ALWAYS_INLINE const char *read_object(Reader *reader, Walk *walk, const char *at
 	if (at[1] == '}')
 		return at + 2;
 	do {
+		if (pass_member(walk, habit, &at)) {
+			while (pass_member(walk, ++habit, &at))
+				continue;
+			continue;
+		}
 		Text name;
 		ptrdiff_t target;
 		if (__builtin_expect(follows_habit(walk, habit, at), true)) {

@@ -41,6 +41,14 @@ static inline int64_t grid_pane(const Grid *grid, int64_t point)
 	return point - into - (into < 0 ? grid->pane : 0);
 }
 
+/* Rows mostly fall in the pane at *near or the next, and those take no division and no branch. */
+static inline int64_t grid_pane_near(const Grid *grid, int64_t point, int64_t *near)
+{
+	if ((uint64_t)(point - *near) >= 2 * (uint64_t)grid->pane)
+		*near = grid_pane(grid, point) - (point > *near ? grid->pane : 0);
+	return *near + (grid->pane & -(int64_t)(point - *near >= grid->pane));
+}
+
 /* The starts of the last and the first window that hold a point. */
 static inline int64_t grid_last_window(const Grid *grid, int64_t point)
 {

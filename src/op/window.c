@@ -6,10 +6,16 @@
 #include "op/window.h"
 
 #include "base/hash.h"
+#include "state/repeats.h"
 
 /* A live screen keeps this many closed windows on show. */
 enum {
 	LIVE_HISTORY = 200
+};
+
+/* In a smaller batch, repeats are not worth looking for. */
+enum {
+	MANY_ROWS = 256
 };
 
 /* Checkpoints hold these numbers. */
@@ -26,9 +32,6 @@ static void open_window(Operator *op)
 	self->spec = spec;
 	self->grid = grid_of(spec, op->plan->zone);
 	self->shape = (KeyShape){spec->keys.count, random_64()};
-	self->key_exprs = allocate_zeroed(spec->keys.count, sizeof *self->key_exprs);
-	for (size_t i = 0; i < spec->keys.count; i++)
-		self->key_exprs[i] = spec->keys.items[i].expr;
 	self->no_key = key_unpack((KeyShape){0, self->shape.seed}, &(Unpacker){.rest = {"", 1}});
 	self->merges = spec->slide < spec->size && !spec->aggregates.follows_arrival;
 	self->next_fill = UNSET;
@@ -46,7 +49,6 @@ static void close_window(Operator *op)
 		free(self->lanes[i].merged.items);
 		sorter_free(&self->runs[i]);
 	}
-	free(self->key_exprs);
 }
 
 /* Rows and panes before this are of no more use. */
@@ -59,29 +61,33 @@ static int64_t first_open(const WindowOperator *self, int64_t watermark)
 
 /* A batch, made ready so that little is left to do behind the gates. */
 typedef struct Arrivals {
-	const Key *keys;
+	const Key *keys; /* by row, or by kind where repeats were found */
 	const int64_t *panes;
 	const AggregateInput *input;
 	int64_t first_open;
 } Arrivals;
 
-/* Finds each row's pane, and selects the rows that have a time and are not late. */
+/* Finds each row's pane, and lists the rows that have a time and are not late. */
 static Selection place_rows(const WindowOperator *self, Task *task, const Batch *batch,
                             Arrivals *arrivals)
 {
 	int64_t *panes = ARENA_ARRAY(&task->arena, int64_t, batch->count);
+	uint32_t *rows = ARENA_ARRAY(&task->arena, uint32_t, batch->count);
+	size_t count = 0, total = batch->count;
 	arrivals->panes = panes;
 	if (self->spec->size == 0) {
-		memset(panes, 0, batch->count * sizeof *panes);
-		return select_all(batch);
+		for (; count < total; count++) {
+			panes[count] = 0;
+			rows[count] = (uint32_t)count;
+		}
+		return (Selection){rows, count};
 	}
 
 	const Grid grid = self->grid;
 	const Value *times = batch->columns[self->op.stage->time];
-	uint32_t *rows = ARENA_ARRAY(&task->arena, uint32_t, batch->count);
 	const int64_t earliest = arrivals->first_open;
-	size_t count = 0;
-	for (size_t row = 0, total = batch->count; row < total; row++) {
+	int64_t near = grid.offset;
+	for (size_t row = 0; row < total; row++) {
 		if (value_is_null(times[row]))
 			continue;
 		int64_t point = grid_from_time(&grid, times[row].integer);
@@ -90,7 +96,7 @@ static Selection place_rows(const WindowOperator *self, Task *task, const Batch 
 			problem_add_late(&task->problems, batch_origin(batch, row), end, self->op.watermark);
 			continue;
 		}
-		panes[row] = grid_pane(&grid, point);
+		panes[row] = grid_pane_near(&grid, point, &near);
 		rows[count++] = (uint32_t)row;
 	}
 	return (Selection){rows, count};
@@ -120,20 +126,71 @@ static void add_to_each_window(Panes *panes, const Grid *grid, const Arrivals *a
 	}
 }
 
+static const Key *keys_of_rows(const WindowOperator *self, const Value *const *columns,
+                               Selection rows, Arena *arena)
+{
+	const Value **gathered = ARENA_ARRAY(arena, const Value *, self->shape.columns);
+	for (size_t c = 0; c < self->shape.columns; c++) {
+		Value *column = ARENA_ARRAY(arena, Value, rows.count);
+		for (size_t i = 0; i < rows.count; i++)
+			column[i] = columns[c][rows.rows[i]];
+		gathered[c] = column;
+	}
+	return keys_make(self->shape, gathered, rows.count, arena);
+}
+
+/* With few groups and plain aggregates, so little is left to do that it takes all lanes at once. */
+static void add_repeats(WindowOperator *self, Task *task, const Batch *batch,
+                        const Arrivals *arrivals, const Repeats *repeats, Selection rows)
+{
+	char *groups[MOST_KINDS];
+	char **states = ARENA_ARRAY(&task->arena, char *, rows.count);
+	for (unsigned i = 0; i < LANES; i++)
+		gate_enter(&self->lanes[i].gate, task->ticket);
+	for (size_t kind = 0; kind < repeats->count; kind++) {
+		Key key = arrivals->keys[kind];
+		groups[kind] = panes_touch(&self->lanes[key_lane(key)].panes,
+		                           arrivals->panes[repeats->firsts[kind]], key);
+	}
+	for (size_t i = 0; i < rows.count; i++)
+		states[i] = groups[repeats->kinds[rows.rows[i]]];
+	aggregates_update(&self->spec->aggregates, arrivals->input, states, rows.rows, rows.count);
+	for (unsigned i = 0; i < LANES; i++)
+		operator_leave(&self->lanes[i].gate, task, batch);
+}
+
 static void push(Operator *op, Task *task, Batch *batch)
 {
 	WindowOperator *self = (WindowOperator *)op;
+	const AggregateStage *spec = self->spec;
+	Arena *arena = &task->arena;
+	const Value **columns = ARENA_ARRAY(arena, const Value *, spec->keys.count);
+	for (size_t c = 0; c < spec->keys.count; c++)
+		columns[c] =
+			expr_evaluate(spec->keys.items[c].expr, &task->evaluator, batch, select_all(batch));
 	Arrivals arrivals = {
-		.keys = operator_keys(self->shape, self->key_exprs, task, batch),
-		.input = aggregates_evaluate(&self->spec->aggregates, &task->evaluator, batch),
+		.input = aggregates_evaluate(&spec->aggregates, &task->evaluator, batch),
 		.first_open = first_open(self, op->watermark),
 	};
+	Selection rows = place_rows(self, task, batch, &arrivals);
+	bool has_one_pane = self->merges || self->grid.slide == self->grid.size;
+
+	Repeats repeats;
+	if (has_one_pane && !spec->aggregates.owns_memory && rows.count >= MANY_ROWS &&
+	    repeats_find(&repeats, arrivals.panes, columns, spec->keys.count, rows, batch->count,
+	                 arena)) {
+		arrivals.keys =
+			keys_of_rows(self, columns, (Selection){repeats.firsts, repeats.count}, arena);
+		add_repeats(self, task, batch, &arrivals, &repeats, rows);
+		return;
+	}
 	Selection shares[LANES];
-	keys_split(arrivals.keys, place_rows(self, task, batch, &arrivals), shares, &task->arena);
+	arrivals.keys = keys_make(self->shape, columns, batch->count, arena);
+	keys_split(arrivals.keys, rows, shares, arena);
 	for (unsigned i = 0; i < LANES; i++) {
 		WindowLane *lane = &self->lanes[i];
 		gate_enter(&lane->gate, task->ticket);
-		if (self->merges || self->grid.slide == self->grid.size)
+		if (has_one_pane)
 			add_to_panes(&lane->panes, &arrivals, shares[i]);
 		else
 			add_to_each_window(&lane->panes, &self->grid, &arrivals, shares[i]);
@@ -166,9 +223,8 @@ static bool advance(Operator *op, Crew *crew, Tick *tick, Error *error)
 	/* SQL gives one row for an aggregate of no rows. */
 	if (!windowed && self->shape.columns == 0 && (closes_all || mode == MODE_COMPLETE)) {
 		Panes *panes = &self->lanes[key_lane(self->no_key)].panes;
-		Table *table = &panes_at(panes, 0)->groups;
-		if (table->count == 0)
-			panes_add_empty(panes, table, self->no_key);
+		if (panes->groups == 0)
+			panes_touch(panes, 0, self->no_key);
 	}
 
 	int64_t from = first_open(self, op->watermark);

@@ -22,7 +22,6 @@ typedef struct WindowOperator {
 	const AggregateStage *spec;
 	Grid grid;
 	KeyShape shape;
-	const Expr **key_exprs;
 	Key no_key; /* the one key of an aggregation without --group-by */
 
 	/*

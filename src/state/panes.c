@@ -94,9 +94,12 @@ void panes_update(Panes *panes, Table *const *tables, const Key *keys, const uin
 	aggregates_update(panes->aggregates, input, (char *const *)groups, rows, count);
 }
 
-void panes_add_empty(Panes *panes, Table *table, Key key)
+char *panes_touch(Panes *panes, int64_t start, Key key)
 {
-	mark(panes, (Pane *)table, table_upsert(table, key), MARK_COUNTED);
+	Pane *pane = panes_at(panes, start);
+	char *group = table_upsert(&pane->groups, key);
+	mark(panes, pane, group, panes->wanted_marks);
+	return group;
 }
 
 void panes_load(Panes *panes, int64_t start, Key key, PartMap parts, Unpacker *in)

@@ -70,8 +70,8 @@ enum {
 void panes_update(Panes *panes, Table *const *tables, const Key *keys, const uint32_t *rows,
                   size_t count, const AggregateInput *input);
 
-/* Makes a group that has no rows. */
-void panes_add_empty(Panes *panes, Table *table, Key key);
+/* Finds or makes a group, and notes that it changes. */
+char *panes_touch(Panes *panes, int64_t start, Key key);
 
 /* Replaces a group's state with a saved one. */
 void panes_load(Panes *panes, int64_t start, Key key, PartMap parts, Unpacker *in);

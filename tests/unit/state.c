@@ -2,6 +2,7 @@
 #include "base/gate.h"
 #include "base/pool.h"
 #include "check.h"
+#include "state/repeats.h"
 #include "state/sorter.h"
 #include "state/table.h"
 
@@ -98,6 +99,47 @@ static void table_agrees_with_an_array(void)
 	CHECK(count == 0);
 	table_free(&table);
 	arena_free(&arena);
+}
+
+/* Texts of every short size that differ in one byte, anywhere. */
+static Value near_twin(Arena *arena, size_t size)
+{
+	char *bytes = memset(arena_allocate(arena, size), 'a', size);
+	if (size && random_below(2))
+		bytes[random_below(size)] = 'b';
+	return random_below(9)   ? value_string((Text){bytes, size})
+	       : random_below(2) ? value_null()
+	                         : value_integer(0);
+}
+
+static void repeats_are_equal_rows(void)
+{
+	enum {
+		ROWS = 150
+	};
+	for (size_t size = 0; size < 24; size++) {
+		Arena arena = {0};
+		Value first[ROWS], second[ROWS];
+		const Value *columns[] = {first, second};
+		int64_t panes[ROWS];
+		uint32_t rows[ROWS];
+		for (uint32_t row = 0; row < ROWS; row++) {
+			first[row] = near_twin(&arena, size + random_below(2));
+			second[row] = near_twin(&arena, 1);
+			panes[row] = (int64_t)random_below(2);
+			rows[row] = row;
+		}
+		Repeats repeats;
+		CHECK(repeats_find(&repeats, panes, columns, 2, (Selection){rows, ROWS}, ROWS, &arena));
+		const Key *keys = keys_make((KeyShape){2, 7}, columns, ROWS, &arena);
+		for (size_t a = 0; a < ROWS; a++) {
+			CHECK(repeats.firsts[repeats.kinds[a]] <= a);
+			for (size_t b = 0; b < a; b++)
+				CHECK((repeats.kinds[a] == repeats.kinds[b]) ==
+				      (panes[a] == panes[b] && same_key(keys[a], keys[b])));
+		}
+		arena_free(&arena);
+	}
 }
 
 typedef struct Thing {
@@ -208,6 +250,7 @@ int main(void)
 		{"keys match by spelling", keys_match_by_spelling},
 		{"keys keep their types", keys_keep_their_types},
 		{"a table agrees with an array, and reuses its memory", table_agrees_with_an_array},
+		{"repeats are equal rows", repeats_are_equal_rows},
 		{"slices come in stable order", slices_come_in_stable_order},
 		{"gates admit tickets in order", gates_admit_tickets_in_order},
 	};

@@ -225,6 +225,39 @@ static void columns_match_single_values(void)
 	arena_free(&arena);
 }
 
+/* A long run of one form takes the stencil; a byte changed anywhere must not slip through it. */
+static void runs_read_as_single_times(void)
+{
+	static const char *const forms[] = {
+		"2024-05-01T%02u:%02u:%02uZ",        "2024-05-01 %02u:%02u:%02u.%03u",
+		"01/May/2024:%02u:%02u:%02u +0200",  "2024-05-01T%02u:%02u:%02u.%09uZ",
+		"2024-05-01 %02u:%02u:%02u,%06u+01", "May 11 %02u:%02u:%02u.%u",
+	};
+	enum {
+		ROWS = 400
+	};
+	for (size_t form = 0; form < COUNT_OF(forms); form++) {
+		Arena arena = {0};
+		Value values[ROWS], times[ROWS];
+		uint8_t readings[ROWS];
+		for (size_t row = 0; row < ROWS; row++) {
+			char *text = arena_printf(&arena, forms[form], (unsigned)random_below(25),
+			                          (unsigned)random_below(61), (unsigned)random_below(62),
+			                          (unsigned)random_below(1000));
+			if (random_below(6) == 0)
+				text[random_below(strlen(text))] = "0159:;/. Z\xb0"[random_below(11)];
+			values[row] = value_string(text_of(text));
+		}
+		time_read_column(&(TimeParser){0}, values, ROWS, times, readings);
+		for (size_t row = 0; row < ROWS; row++) {
+			int64_t time;
+			CHECK(readings[row] == time_read(&(TimeParser){0}, values[row], &time));
+			CHECK(readings[row] >= TIME_ABSENT || times[row].integer == time);
+		}
+		arena_free(&arena);
+	}
+}
+
 int main(void)
 {
 	static const Test tests[] = {
@@ -236,6 +269,7 @@ int main(void)
 		{"local times round a change of the clocks", local_times},
 		{"yearless times get their year", years_are_found},
 		{"a column reads as its values do", columns_match_single_values},
+		{"runs read as single times", runs_read_as_single_times},
 	};
 	return run_tests(tests, COUNT_OF(tests));
 }
