@@ -18,18 +18,6 @@ static inline Value exact_number(int64_t digits, size_t scale)
 		.integer = digits, .scale = scale, .type = scale ? VALUE_DECIMAL : VALUE_INTEGER};
 }
 
-/* One to eight bytes, the first lowest, without reading past them. */
-static inline uint64_t load_short(Text text)
-{
-	size_t last = text.size - 1;
-	if (text.size >= 4)
-		return le32toh(load_32(text.bytes)) | (uint64_t)le32toh(load_32(text.bytes + last - 3))
-		                                          << 8 * (last - 3);
-	const uint8_t *bytes = (const uint8_t *)text.bytes;
-	return bytes[0] | (uint64_t)bytes[last / 2] << 8 * (last / 2) |
-	       (uint64_t)bytes[last] << 8 * last;
-}
-
 /* The top bit of each byte that is more than 9. */
 static inline uint64_t mark_non_digits(uint64_t digits)
 {

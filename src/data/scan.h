@@ -14,6 +14,18 @@ static inline uint64_t load_little_64(const char *bytes)
 	return le64toh(load_64(bytes));
 }
 
+/* One to eight bytes, the first lowest, without reading past them. */
+static inline uint64_t load_short(Text text)
+{
+	size_t last = text.size - 1;
+	if (text.size >= 4)
+		return le32toh(load_32(text.bytes)) | (uint64_t)le32toh(load_32(text.bytes + last - 3))
+		                                          << 8 * (last - 3);
+	const uint8_t *bytes = (const uint8_t *)text.bytes;
+	return bytes[0] | (uint64_t)bytes[last / 2] << 8 * (last / 2) |
+	       (uint64_t)bytes[last] << 8 * last;
+}
+
 /* Joins neighbouring digits, then pairs, then fours. */
 static inline int64_t join_digits(uint64_t digits)
 {

@@ -177,8 +177,7 @@ static void push(Operator *op, Task *task, Batch *batch)
 
 	Repeats repeats;
 	if (has_one_pane && !spec->aggregates.owns_memory && rows.count >= MANY_ROWS &&
-	    repeats_find(&repeats, arrivals.panes, columns, spec->keys.count, rows, batch->count,
-	                 arena)) {
+	    repeats_find(&repeats, batch, arrivals.panes, columns, spec->keys.count, rows, arena)) {
 		arrivals.keys =
 			keys_of_rows(self, columns, (Selection){repeats.firsts, repeats.count}, arena);
 		add_repeats(self, task, batch, &arrivals, &repeats, rows);

@@ -1,82 +1,83 @@
 /* Each column in turn refines the kinds: a new kind is an earlier one and a value. */
 #include "state/repeats.h"
 
+#include "data/scan.h"
+
 enum {
 	SLOT_BITS = 11,
 	SLOTS = 1 << SLOT_BITS,
-	WHOLE_PRINT = 8
+	WORD = 8
 };
 
-/* Equal prints mean equal values, unless those are texts of more than WHOLE_PRINT bytes. */
-typedef struct Print {
-	uint64_t word, rest;
-} Print;
-
+/* Equal ones are of equal rows, unless the values are texts longer than a word. */
 typedef struct Kind {
 	int64_t earlier;
-	Print print;
+	uint64_t word, form;
 } Kind;
 
-/* Short texts of mixed sizes, as GET and POST are, must not cost a mispredicted branch. */
-ALWAYS_INLINE Print print_of(Value value)
+/*
+ * A field of the chunk can be loaded as a whole word and masked. That spares short texts of mixed
+ * sizes, as GET and POST are, a mispredicted branch.
+ */
+ALWAYS_INLINE uint64_t word_of(Value value, Text padded)
 {
-	if (!value_has_bytes(value) || value.size == 0)
-		return (Print){value_is_null(value) || value_has_bytes(value) ? 0 : value.integer,
-		               (uint64_t)value.size << 32 | (uint64_t)value.type << 24};
-	const uint8_t *bytes = (const uint8_t *)value.bytes;
-	size_t size = value.size;
-	const char *const choices[] = {"\0\0\0", value.bytes};
-	const char *words = choices[size >= 4];
-	size_t last = (size - 4) & -(size_t)(size >= 4);
-	return (Print){load_32(words) | (uint64_t)load_32(words + last) << 32,
-	               size << 32 | VALUE_TEXT << 24 | bytes[0] << 16 | bytes[size / 2] << 8 |
-	                   bytes[size - 1]};
+	if (!value_has_bytes(value))
+		return value_is_null(value) ? 0 : (uint64_t)value.integer;
+	if (value.size - 1 >= WORD)
+		return value.size ? load_64(value.bytes) * 31 + load_64(value.bytes + value.size - WORD)
+		                  : 0;
+	if ((uintptr_t)value.bytes - (uintptr_t)padded.bytes < padded.size)
+		return load_little_64(value.bytes) & UINT64_MAX >> 8 * (WORD - value.size);
+	return load_short(value_bytes(value));
 }
 
 static bool refine(Repeats *repeats, const int64_t *earlier, const Value *column, Selection rows,
-                   int64_t *kinds)
+                   Text padded, int64_t *kinds)
 {
 	const uint64_t odd = 0x9e3779b97f4a7c15U;
 	uint8_t slots[SLOTS] = {0}; /* kinds, from 1 */
 	Kind known[MOST_KINDS + 1];
 	size_t count = 0;
-	for (size_t i = 0; i < rows.count; i++) {
-		size_t row = rows.rows[i];
-		Value value = column[row];
-		Kind kind = {earlier[row], print_of(value)};
-		size_t at = ((kind.print.word + kind.print.rest) * odd + (uint64_t)kind.earlier) * odd >>
-		            (64 - SLOT_BITS);
+	for (const uint32_t *row = rows.rows, *end = row + rows.count; row < end; row++) {
+		Value value = column[*row];
+		Kind kind = {earlier[*row], word_of(value, padded),
+		             (uint64_t)value.type << 32 | value.size};
+		size_t at = (kind.word * odd + (uint64_t)kind.earlier) * odd >> (64 - SLOT_BITS);
 		size_t found;
 		for (; (found = slots[at]); at = (at + 1) % SLOTS) {
 			const Kind *other = &known[found];
-			if (other->print.word == kind.print.word && other->print.rest == kind.print.rest &&
+			if (other->word == kind.word && other->form == kind.form &&
 			    other->earlier == kind.earlier &&
-			    (value.size <= WHOLE_PRINT || !value_has_bytes(value) ||
+			    (value.size <= WORD || !value_has_bytes(value) ||
 			     bytes_equal(value.bytes, column[repeats->firsts[found - 1]].bytes, value.size)))
 				break;
 		}
-		if (!found) {
+		if (__builtin_expect(!found, false)) {
 			if (count == MOST_KINDS)
 				return false;
-			repeats->firsts[count++] = (uint32_t)row;
+			repeats->firsts[count++] = *row;
 			found = slots[at] = (uint8_t)count;
 			known[found] = kind;
 		}
-		kinds[row] = (int64_t)found - 1;
+		kinds[*row] = (int64_t)found - 1;
 	}
 	repeats->count = count;
 	return true;
 }
 
-bool repeats_find(Repeats *repeats, const int64_t *panes, const Value *const *columns,
-                  size_t column_count, Selection rows, size_t row_count, Arena *arena)
+bool repeats_find(Repeats *repeats, const Batch *batch, const int64_t *panes,
+                  const Value *const *columns, size_t column_count, Selection rows, Arena *arena)
 {
-	int64_t *kinds = ARENA_ARRAY(arena, int64_t, row_count);
+	int64_t *kinds = ARENA_ARRAY(arena, int64_t, batch->count);
 	repeats->kinds = kinds;
+	Text padded = {0};
+	if (batch->origins && batch->count && batch->origins->raw)
+		padded = text_between(batch->origins->raw, batch->origins[batch->count - 1].raw);
 	if (column_count == 0)
-		return refine(repeats, panes, arena_zeroed(arena, row_count * sizeof(Value)), rows, kinds);
+		return refine(repeats, panes, arena_zeroed(arena, batch->count * sizeof(Value)), rows,
+		              padded, kinds);
 	for (size_t c = 0; c < column_count; c++)
-		if (!refine(repeats, c ? kinds : panes, columns[c], rows, kinds))
+		if (!refine(repeats, c ? kinds : panes, columns[c], rows, padded, kinds))
 			return false;
 	return true;
 }

@@ -20,7 +20,7 @@ typedef struct Repeats {
 } Repeats;
 
 /* Sorts the listed rows into kinds by their pane and their values. False if there are too many. */
-bool repeats_find(Repeats *repeats, const int64_t *panes, const Value *const *columns,
-                  size_t column_count, Selection rows, size_t row_count, Arena *arena);
+bool repeats_find(Repeats *repeats, const Batch *batch, const int64_t *panes,
+                  const Value *const *columns, size_t column_count, Selection rows, Arena *arena);
 
 #endif

@@ -130,7 +130,8 @@ static void repeats_are_equal_rows(void)
 			rows[row] = row;
 		}
 		Repeats repeats;
-		CHECK(repeats_find(&repeats, panes, columns, 2, (Selection){rows, ROWS}, ROWS, &arena));
+		CHECK(repeats_find(&repeats, &(Batch){.count = ROWS}, panes, columns, 2,
+		                   (Selection){rows, ROWS}, &arena));
 		const Key *keys = keys_make((KeyShape){2, 7}, columns, ROWS, &arena);
 		for (size_t a = 0; a < ROWS; a++) {
 			CHECK(repeats.firsts[repeats.kinds[a]] <= a);

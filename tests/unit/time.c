@@ -228,7 +228,7 @@ static void columns_match_single_values(void)
 /* A long run of one form takes the stencil; a byte changed anywhere must not slip through it. */
 static void runs_read_as_single_times(void)
 {
-	static const char *const forms[] = {
+	static const char *const patterns[] = {
 		"2024-05-01T%02u:%02u:%02uZ",        "2024-05-01 %02u:%02u:%02u.%03u",
 		"01/May/2024:%02u:%02u:%02u +0200",  "2024-05-01T%02u:%02u:%02u.%09uZ",
 		"2024-05-01 %02u:%02u:%02u,%06u+01", "May 11 %02u:%02u:%02u.%u",
@@ -236,12 +236,12 @@ static void runs_read_as_single_times(void)
 	enum {
 		ROWS = 400
 	};
-	for (size_t form = 0; form < COUNT_OF(forms); form++) {
+	for (size_t form = 0; form < COUNT_OF(patterns); form++) {
 		Arena arena = {0};
 		Value values[ROWS], times[ROWS];
 		uint8_t readings[ROWS];
 		for (size_t row = 0; row < ROWS; row++) {
-			char *text = arena_printf(&arena, forms[form], (unsigned)random_below(25),
+			char *text = arena_printf(&arena, patterns[form], (unsigned)random_below(25),
 			                          (unsigned)random_below(61), (unsigned)random_below(62),
 			                          (unsigned)random_below(1000));
 			if (random_below(6) == 0)
