@@ -236,3 +236,12 @@ many_chunks() {
 	same "$(cat err)" "weir: in.csv:2: v: 'x' is not a number" 'weir: 1 bad value in rows that went on'
 	same "$(jq .line rejects)" 2
 }
+
+@test "sliding windows that share their panes count as those that do not" {
+	many_chunks
+	query=(in.csv -q -w 'ts < 9000 or ts > 14000' --window 50m --slide 70s -g 'length(k) as size')
+	weir "${query[@]}" -a 'count(*), sum(ts)' >shared
+	weir "${query[@]}" -a 'count(*), sum(ts), first(ts)' | cut -d, -f1-5 >apart
+	cmp shared apart
+	[ "$(wc -l <shared)" -gt 1000 ]
+}

@@ -32,6 +32,7 @@ typedef struct PieceFormat {
 	bool (*is_usual)(const Dialect *dialect, const Pieces *pieces);
 	FieldGetter *get_usual;                             /* of Pieces */
 	void (*take)(Reader *reader, const Pieces *pieces); /* any line */
+	bool is_even; /* usual lines have as many pieces as the dialect has names */
 } PieceFormat;
 
 /* Lines count from 0. */
@@ -68,12 +69,13 @@ ALWAYS_INLINE void fill_column(Reader *reader, PieceFormat format, const char *b
 	const Marks *marks = reader->marks;
 	ptrdiff_t position = reader->fields[field].position;
 	Value *column = reader->rows.columns[field] + reader->rows.count;
-	for (size_t i = 0; position >= 0 && i < count; i++) {
-		size_t before = marks->line_ends[first + i];
-		Pieces pieces = {.base = base,
-		                 .ends = marks->offsets + before + 1,
-		                 .count = marks->line_ends[first + i + 1] - before};
-		column[i] = format.get_usual(reader, &pieces, position);
+	Pieces usual = {.base = base,
+	                .ends = marks->offsets + marks->line_ends[first] + 1,
+	                .count = reader->dialect->name_count};
+	for (size_t i = 0; position >= 0 && i < count; i++, usual.ends += usual.count) {
+		if (!format.is_even)
+			usual.count = marks->line_ends[first + i + 1] - marks->line_ends[first + i];
+		column[i] = format.get_usual(reader, &usual, position);
 	}
 	for (size_t i = 0; position < 0 && i < count; i++) {
 		Pieces pieces = marked_line(marks, base, first + i);

@@ -178,7 +178,7 @@ static void take_pieces(Reader *reader, const Pieces *pieces)
 
 static size_t scan_combined(Reader *reader, Text window)
 {
-	const PieceFormat format = {QUOTING_BACKSLASH, is_usual, get_usual_field, take_pieces};
+	const PieceFormat format = {QUOTING_BACKSLASH, is_usual, get_usual_field, take_pieces, false};
 	return scan_pieces(reader, format, window, ' ');
 }
 

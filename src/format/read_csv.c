@@ -276,8 +276,9 @@ static void take_tsv_pieces(Reader *reader, const Pieces *pieces)
 
 static size_t scan_csv(Reader *reader, Text window)
 {
-	const PieceFormat format = {QUOTING_DOUBLED, is_usual, get_marked_csv_field, take_csv_pieces};
-	const PieceFormat padded = {QUOTING_DOUBLED, is_usual, get_csv_field, take_csv_pieces};
+	const PieceFormat format = {QUOTING_DOUBLED, is_usual, get_marked_csv_field, take_csv_pieces,
+	                            true};
+	const PieceFormat padded = {QUOTING_DOUBLED, is_usual, get_csv_field, take_csv_pieces, true};
 	if (reader->dialect->padded)
 		return scan_pieces(reader, padded, window, reader->dialect->separator);
 	return scan_pieces(reader, format, window, reader->dialect->separator);
@@ -285,7 +286,7 @@ static size_t scan_csv(Reader *reader, Text window)
 
 static size_t scan_tsv(Reader *reader, Text window)
 {
-	const PieceFormat format = {QUOTING_DOUBLED, is_usual, get_tsv_field, take_tsv_pieces};
+	const PieceFormat format = {QUOTING_DOUBLED, is_usual, get_tsv_field, take_tsv_pieces, true};
 	return scan_pieces(reader, format, window, reader->dialect->separator);
 }
 

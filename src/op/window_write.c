@@ -1,12 +1,17 @@
 /*
  * Writes windows in rounds: many small ones at a time, or one large one. In a round each lane
  * merges its panes and sorts its groups, and the sorted lanes are then merged into rows.
+ *
+ * Neighbouring sliding windows share most of their panes. So they are taken in blocks, and the core
+ * that a block has in common is merged only once.
  */
 #include "op/window.h"
 
 enum {
 	ROUND_GROUPS = 1 << 15,
 	ROUND_WINDOWS = 1 << 12,
+	BLOCK_GROUPS = 1 << 17, /* larger windows are not worth the memory of a whole block */
+	LONGEST_BLOCK = 16,
 	PARALLEL_GROUPS = 1 << 12,
 	AHEAD = 16,
 	LONGEST_FILL = 1000000,
@@ -15,6 +20,7 @@ enum {
 typedef struct Round {
 	WindowOperator *self;
 	bool only_changed;
+	size_t block; /* how many windows share a core; 1 if none do */
 	int64_t starts[ROUND_WINDOWS];
 	size_t count;
 	unsigned lanes[LANES]; /* those with something to write */
@@ -73,6 +79,8 @@ static char *add_merged_result(const Round *round, unsigned index, int64_t start
 		RESERVE(lane->merged.items, lane->merged.capacity, lane->merged.count + 1);
 		lane->merged.items[lane->merged.count++] = state;
 	}
+	key.bytes =
+		arena_string(&lane->results, (Text){key.bytes, key.size + round->self->shape.columns});
 	add_result(round, index, (Result){start, state, key});
 	return state;
 }
@@ -106,26 +114,72 @@ static void merge_window(const Round *round, unsigned index, int64_t start, Pane
 	table_free(&states);
 }
 
+/* Makes one pane of those in [from, until). Its states own no memory. */
+static void merge_core(const WindowOperator *self, PaneRange range, int64_t from, int64_t until,
+                       Pane *core)
+{
+	const AggregateSet *aggregates = &self->spec->aggregates;
+	PaneRange panes = pane_range_within(range, from, until);
+	table_init(&core->groups, self->shape, aggregates->state_size);
+	for (size_t p = 0; p < panes.count; p++) {
+		const Table *groups = &panes.items[p]->groups;
+		size_t cursor = 0;
+		for (void *group; (group = table_next(groups, &cursor));)
+			aggregates_merge(aggregates, table_upsert(&core->groups, table_key(groups, group)),
+			                 group);
+	}
+}
+
+static void collect_window(const Round *round, unsigned index, int64_t start, PaneRange wanted)
+{
+	const WindowOperator *self = round->self;
+	if (self->spec->fill && count_groups(wanted, false) == 0) {
+		add_merged_result(round, index, start, self->no_key);
+	} else if (self->merges) {
+		merge_window(round, index, start, wanted);
+	} else if (wanted.count) {
+		const Pane *pane = wanted.items[0];
+		size_t cursor = 0;
+		for (void *group; (group = next_group(pane, round->only_changed, &cursor));)
+			add_result(round, index, (Result){start, group, table_key(&pane->groups, group)});
+	}
+}
+
+static void collect_block(const Round *round, unsigned index, const int64_t *starts, size_t count,
+                          Arena *arena)
+{
+	const WindowOperator *self = round->self;
+	PaneRange range = self->lanes[index].wanted;
+	int64_t from = starts[count - 1], until = starts[0] + self->grid.size;
+	if (count == 1 || from >= until) {
+		for (size_t w = 0; w < count; w++)
+			collect_window(round, index, starts[w], panes_of(self, range, starts[w]));
+		return;
+	}
+	Pane core;
+	merge_core(self, range, from, until, &core);
+	for (size_t w = 0; w < count; w++) {
+		PaneRange before = pane_range_within(range, starts[w], from);
+		PaneRange after = pane_range_within(range, until, starts[w] + self->grid.size);
+		Pane **parts = ARENA_ARRAY(arena, Pane *, before.count + 1 + after.count), **end = parts;
+		for (size_t p = 0; p < before.count; p++)
+			*end++ = before.items[p];
+		*end++ = &core;
+		for (size_t p = 0; p < after.count; p++)
+			*end++ = after.items[p];
+		collect_window(round, index, starts[w], (PaneRange){parts, end - parts});
+	}
+	table_free(&core.groups);
+}
+
 static void collect_lane(void *context, Task *task, size_t job)
 {
 	const Round *round = context;
 	WindowOperator *self = round->self;
 	unsigned index = round->lanes[job];
-	for (size_t w = 0; w < round->count; w++) {
-		int64_t start = round->starts[w];
-		PaneRange wanted = panes_of(self, self->lanes[index].wanted, start);
-		if (wanted.count == 0) {
-			if (self->spec->fill)
-				add_merged_result(round, index, start, self->no_key);
-		} else if (self->merges) {
-			merge_window(round, index, start, wanted);
-		} else {
-			const Pane *pane = wanted.items[0];
-			size_t cursor = 0;
-			for (void *group; (group = next_group(pane, round->only_changed, &cursor));)
-				add_result(round, index, (Result){start, group, table_key(&pane->groups, group)});
-		}
-	}
+	for (size_t w = 0; w < round->count; w += round->block)
+		collect_block(round, index, round->starts + w, LESSER(round->block, round->count - w),
+		              &task->arena);
 	sorter_sort(&self->runs[index]);
 	if (round->skipped && job == 0)
 		problem_add(&task->problems, PROBLEM_NOTE, NULL,
@@ -210,7 +264,10 @@ static size_t plan_round(Round *round, size_t lane_count, int64_t *from, int64_t
 	size_t groups = 0;
 	round->count = 0;
 	round->skipped = 0;
-	while (round->count < ROUND_WINDOWS && groups < ROUND_GROUPS) {
+	while (round->count < ROUND_WINDOWS) {
+		bool starts_block = round->count % round->block == 0;
+		if (groups >= (starts_block ? ROUND_GROUPS : BLOCK_GROUPS))
+			break;
 		int64_t start = next_filled_window(round, lane_count, *from, until);
 		if (start >= until)
 			break;
@@ -218,7 +275,7 @@ static size_t plan_round(Round *round, size_t lane_count, int64_t *from, int64_t
 		*from = start + self->grid.slide;
 		if (self->spec->fill)
 			self->next_fill = *from;
-		for (size_t i = 0; i < lane_count; i++)
+		for (size_t i = 0; starts_block && i < lane_count; i++)
 			groups += count_groups(panes_of(self, self->lanes[round->lanes[i]].wanted, start),
 			                       round->only_changed);
 	}
@@ -240,6 +297,11 @@ void window_write(WindowOperator *self, Crew *crew, int64_t from, int64_t until,
 	Round round; /* too large to clear for each small batch */
 	round.self = self;
 	round.only_changed = only_changed;
+	round.block = 1;
+	bool shares = self->merges && !only_changed && !self->spec->aggregates.owns_memory;
+	while (shares && round.block < LONGEST_BLOCK &&
+	       (int64_t)(round.block * round.block) < self->grid.size / self->grid.slide)
+		round.block++;
 	size_t lane_count = 0;
 	for (unsigned i = 0; i < LANES; i++) {
 		WindowLane *lane = &self->lanes[i];
