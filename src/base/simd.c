@@ -15,6 +15,7 @@ typedef struct Primitives {
 	uint64_t (*equal)(const char *block, char byte);
 	uint64_t (*controls)(const char *block);
 	uint64_t (*beyond_ascii)(const char *block);
+	uint64_t (*unusual)(const char *block); /* those two kinds, and backslashes */
 	uint64_t (*running_parity)(uint64_t mask);
 	uint32_t (*lowest)(uint64_t mask); /* 64 if there is no bit */
 } Primitives;
@@ -85,7 +86,7 @@ ALWAYS_INLINE uint64_t keep_sure(uint64_t doubts, size_t at, size_t *sure)
 
 ALWAYS_INLINE void finish_marks(Marks *marks, uint32_t *end, size_t sure, uint64_t beyond_ascii)
 {
-	marks->offsets[0] = *end = UINT32_MAX;
+	marks->offsets[0] = end[0] = end[1] = UINT32_MAX;
 	marks->line_ends[0] = 0;
 	marks->sure = sure;
 	marks->ascii = !beyond_ascii;
@@ -154,18 +155,25 @@ ALWAYS_INLINE void mark_strings(Primitives cpu, Text text, Marks *marks)
 	size_t sure = text.size;
 	for (size_t at = 0; at < sure; at += 64) {
 		const char *block = text.bytes + at;
-		uint64_t quotes = cpu.equal(block, '"'), controls = cpu.controls(block);
-		beyond_ascii |= cpu.beyond_ascii(block);
-		quotes &= ~escaped_bytes(cpu.equal(block, '\\'), &in_escape);
-		uint64_t inside = quoted_bytes(cpu, quotes, &in_quotes);
-		uint64_t closing = quotes & ~inside & keep_sure(controls & inside, at, &sure);
+		uint64_t quotes = cpu.equal(block, '"'), was_in_quotes = in_quotes;
+		uint64_t inside = quoted_bytes(cpu, quotes, &in_quotes), doubts = 0;
+		/* Outside strings such bytes are space or errors, which are the parser's to find. */
+		if (__builtin_expect((cpu.unusual(block) & inside) | in_escape, false)) {
+			beyond_ascii |= cpu.beyond_ascii(block);
+			quotes &= ~escaped_bytes(cpu.equal(block, '\\'), &in_escape);
+			in_quotes = was_in_quotes;
+			inside = quoted_bytes(cpu, quotes, &in_quotes);
+			doubts = cpu.controls(block) & inside;
+		}
+		uint64_t closing = quotes & ~inside & keep_sure(doubts, at, &sure);
 		offset += list_offsets(cpu, offset, closing, at);
 	}
 	marks->line_count = 0;
 	finish_marks(marks, offset, sure, beyond_ascii);
 }
 
-static const Primitives portable = {portable_equal, portable_controls, portable_beyond_ascii,
+static const Primitives portable = {portable_equal,          portable_controls,
+                                    portable_beyond_ascii,   portable_unusual,
                                     portable_running_parity, portable_lowest};
 
 static void portable_mark_fields(Text text, char separator, Quoting quoting, Marks *marks)
@@ -183,8 +191,8 @@ static const Scanner portable_scanner = {portable_mark_fields, portable_mark_str
 #ifdef __x86_64__
 #include "base/simd_avx2.h"
 
-static const Primitives avx2 = {avx2_equal, avx2_controls, avx2_beyond_ascii, avx2_running_parity,
-                                avx2_lowest};
+static const Primitives avx2 = {avx2_equal,   avx2_controls,       avx2_beyond_ascii,
+                                avx2_unusual, avx2_running_parity, avx2_lowest};
 
 AVX2 static void avx2_mark_fields(Text text, char separator, Quoting quoting, Marks *marks)
 {

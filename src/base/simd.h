@@ -20,9 +20,9 @@ typedef enum Quoting {
 
 typedef struct Marks {
 	size_t sure; /* how many bytes the marks cover */
-	bool ascii;  /* if true, those bytes are all ASCII */
+	bool ascii;  /* if true, the fields or strings in those bytes are all ASCII */
 	size_t line_count;
-	uint32_t offsets[1 + SCAN_LIMIT + SCAN_SLACK];   /* UINT32_MAX, the marks, UINT32_MAX */
+	uint32_t offsets[1 + SCAN_LIMIT + SCAN_SLACK];   /* UINT32_MAX, the marks, and that twice */
 	uint32_t line_ends[1 + SCAN_LIMIT + SCAN_SLACK]; /* 0, then which offsets are newlines */
 } Marks;
 

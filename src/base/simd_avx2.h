@@ -43,6 +43,18 @@ AVX2 static inline uint64_t avx2_beyond_ascii(const char *block)
 	return avx2_mask(avx2_load(block), avx2_load(block + 32));
 }
 
+/* As signed bytes, those beyond ASCII are less than a space too. */
+AVX2 static inline __m256i avx2_unusual_half(const char *bytes)
+{
+	return _mm256_or_si256(_mm256_cmpgt_epi8(_mm256_set1_epi8(' '), avx2_load(bytes)),
+	                       _mm256_cmpeq_epi8(_mm256_set1_epi8('\\'), avx2_load(bytes)));
+}
+
+AVX2 static inline uint64_t avx2_unusual(const char *block)
+{
+	return avx2_mask(avx2_unusual_half(block), avx2_unusual_half(block + 32));
+}
+
 AVX2 static inline uint64_t avx2_running_parity(uint64_t mask)
 {
 	return _mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128(mask), _mm_set1_epi8(-1), 0));

@@ -35,6 +35,11 @@ static inline uint64_t portable_beyond_ascii(const char *block)
 	return ~portable_below(block, 0, 0x80);
 }
 
+static inline uint64_t portable_unusual(const char *block)
+{
+	return portable_controls(block) | portable_beyond_ascii(block) | portable_equal(block, '\\');
+}
+
 static inline uint64_t portable_running_parity(uint64_t mask)
 {
 	for (int shift = 1; shift < 64; shift *= 2)

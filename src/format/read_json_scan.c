@@ -95,11 +95,14 @@ ALWAYS_INLINE const char *skip_digits(const char *at)
 	}
 }
 
+/* It starts at a digit. */
 ALWAYS_INLINE const char *skip_unsigned(const char *at)
 {
 	const char *end = skip_digits(at);
-	if (end == at || ((*at == '0') & (end - at > 1)))
+	if (__builtin_expect(*at == '0', false) && end - at > 1)
 		return NULL;
+	if (*end == ',')
+		return end;
 	if (*end == '.') {
 		at = end + 1;
 		if ((end = skip_digits(at)) == at)
@@ -119,7 +122,7 @@ ALWAYS_INLINE const char *skip_scalar(const char *at, ValueType *type)
 	if (is_digit(*at))
 		return skip_unsigned(at);
 	if (*at == '-')
-		return skip_unsigned(at + 1);
+		return is_digit(at[1]) ? skip_unsigned(at + 1) : NULL;
 	*type = *at == 'n' ? VALUE_NULL : VALUE_BOOLEAN;
 	if (memcmp(at, "true", 4) == 0 || memcmp(at, "null", 4) == 0)
 		return at + 4;
@@ -197,19 +200,23 @@ ALWAYS_INLINE const char *read_value(Reader *reader, Walk *walk, const char *at,
 	return end;
 }
 
+/* As far as its first 16 bytes. */
+ALWAYS_INLINE bool starts_with_lead(const char *at, const Habit *habit)
+{
+	return !(((load_64(at) ^ load_64(habit->lead)) & habit->masks[0]) |
+	         ((load_64(at + 8) ^ load_64(habit->lead + 8)) & habit->masks[1]));
+}
+
 ALWAYS_INLINE bool follows_habit(const Walk *walk, const Habit *habit, const char *at)
 {
-	uint64_t difference = ((load_64(at) ^ load_64(habit->lead)) & habit->masks[0]) |
-	                      ((load_64(at + 8) ^ load_64(habit->lead + 8)) & habit->masks[1]);
-	return !difference && *walk->string_end < walk->trouble &&
+	return starts_with_lead(at, habit) && *walk->string_end < walk->trouble &&
 	       (habit->size <= 16 || bytes_equal(at + 16, habit->lead + 16, habit->size - 16));
 }
 
 /* Crosses a whole member, if it is a string with no escapes that its habit says to pass over. */
 ALWAYS_INLINE bool pass_member(Walk *walk, const Habit *habit, const char **at)
 {
-	if (!habit->is_passed || !follows_habit(walk, habit, *at) ||
-	    walk->string_end[1] >= walk->trouble)
+	if (!habit->is_passed || !starts_with_lead(*at, habit) || walk->string_end[1] >= walk->trouble)
 		return false;
 	*at = walk->base + walk->string_end[1] + 1;
 	walk->string_end += 2;
