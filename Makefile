@@ -20,7 +20,7 @@ HEADERS := stdio.h:libc6-dev csv.h:libcsv-dev jansson.h:libjansson-dev pcre2.h:l
 	utf8proc.h:libutf8proc-dev sha2.h:libmd-dev librdkafka/rdkafka.h:librdkafka-dev
 BUILD_PACKAGES := gcc tzdata $(foreach pair,$(HEADERS),$(lastword $(subst :, ,$(pair))))
 TEST_PACKAGES := bats clang clang-format clang-tidy dpkg-dev fish git jq kcat logrotate mandoc \
-	netcat-openbsd procps python3 shellcheck sqlite3 strace tmux xz-utils zsh zstd
+	netcat-openbsd procps python3 shellcheck sqlite3 strace time tmux xz-utils zsh zstd
 
 # FLAVOUR=asan, tsan or fuzz builds a checked copy beside the plain one.
 FLAVOUR ?= plain
