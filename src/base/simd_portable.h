@@ -6,16 +6,14 @@
 
 #include "base/text.h"
 
-#define EVERY_BYTE(byte) (0x0101010101010101U * (uint8_t)(byte))
-
 /* The bytes that, after xor with `flip`, are below `bound`, which is at most 128. */
 static inline uint64_t portable_below(const char *block, char flip, int bound)
 {
 	uint64_t mask = 0;
 	for (int i = 0; i < 64; i += 8) {
-		uint64_t word = le64toh(load_64(block + i)) ^ EVERY_BYTE(flip);
-		uint64_t others = ((word & EVERY_BYTE(0x7f)) + EVERY_BYTE(0x80 - bound)) | word;
-		mask |= ((~others & EVERY_BYTE(0x80)) * 0x0002040810204081U >> 56) << i;
+		uint64_t word = le64toh(load_64(block + i)) ^ EACH_BYTE(flip);
+		uint64_t others = ((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x80 - bound)) | word;
+		mask |= ((~others & EACH_BYTE(0x80)) * 0x0002040810204081U >> 56) << i;
 	}
 	return mask;
 }

@@ -30,6 +30,8 @@ static inline Text text_after(Text text, size_t skipped)
 	return (Text){text.bytes + skipped, text.size - skipped};
 }
 
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
+
 static inline uint64_t load_64(const char *bytes)
 {
 	uint64_t word;

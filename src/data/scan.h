@@ -6,8 +6,6 @@
 
 #include "base/text.h"
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
 /* The first byte is the lowest, on any CPU. */
 static inline uint64_t load_little_64(const char *bytes)
 {

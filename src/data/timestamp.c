@@ -1,22 +1,17 @@
-/*
- * From fields and numbers to times. Neighbouring rows nearly always differ only in their clock, so
- * a column is read by remembering the text on either side of the last clock that was parsed in
- * full. While that stays the same, whatever the form, only the clock is converted.
- */
+/* From fields and numbers to times. */
 #include "data/timestamp.h"
 
 #include <math.h>
 
 #include "data/number.h"
 #include "data/scan.h"
-#include "data/time_fields.h"
-#include "data/time_stencil.h"
+#include "data/time_reader.h"
 
-typedef struct EpochUnit {
+struct EpochUnit {
 	const char *format;
 	int64_t nanos;
 	double below; /* the size up to which a number is taken to count in it */
-} EpochUnit;
+};
 
 static const EpochUnit epoch_units[] = {
 	{"epoch-s", 1000000000, 1e11},
@@ -33,33 +28,9 @@ enum {
 	SPREADSHEET_2050 = 54789
 };
 
-/* A parser whose format has been looked up. With neither unit nor pattern, it is the default. */
-typedef struct Reader {
-	const Zone *zone;
-	const EpochUnit *unit;
-	const char *pattern;
-	bool spreadsheet;
-} Reader;
-
-typedef struct Outcome {
-	TimeReading reading;
-	int64_t time;
-	const char *complaint; /* of a bad one */
-} Outcome;
-
-/* The last text that was read in full. */
-typedef struct Memo {
-	Text before, after; /* its clock; with no clock to vary, `before` is all of it */
-	size_t clock_size;  /* 0, 5, or 8 and then any fraction */
-	int64_t midnight;   /* the time less the clock */
-	TimeReading reading;
-	bool any_date; /* it starts with an ISO date, and its offset would hold for any other */
-	int64_t days;  /* of that date */
-} Memo;
-
-static Reader reader_for(const TimeParser *parser)
+TimeReader time_reader_for(const TimeParser *parser)
 {
-	Reader reader = {.zone = parser->zone};
+	TimeReader reader = {.zone = parser->zone};
 	if (!parser->format)
 		return reader;
 	for (size_t i = 0; i < COUNT_OF(epoch_units); i++)
@@ -72,23 +43,23 @@ static Reader reader_for(const TimeParser *parser)
 
 bool time_check_format(const char *format, Error *error)
 {
-	Reader reader = reader_for(&(TimeParser){.format = format});
+	TimeReader reader = time_reader_for(&(TimeParser){.format = format});
 	return !reader.pattern || time_check_pattern(reader.pattern, error);
 }
 
-static Outcome refuse(const char *complaint)
+static TimeOutcome refuse(const char *complaint)
 {
-	return (Outcome){.reading = TIME_BAD, .complaint = complaint};
+	return (TimeOutcome){.reading = TIME_BAD, .complaint = complaint};
 }
 
-static Outcome within_range(TimeReading reading, Wide time)
+static TimeOutcome within_range(TimeReading reading, Wide time)
 {
 	if (time < EARLIEST_TIME || time > LATEST_TIME)
 		return refuse("is outside the years 0 to 9999");
-	return (Outcome){.reading = reading, .time = (int64_t)time};
+	return (TimeOutcome){.reading = reading, .time = (int64_t)time};
 }
 
-static bool find_day(const TimeFields *fields, int64_t *days)
+bool time_fields_day(const TimeFields *fields, int64_t *days)
 {
 	Date date = fields->date;
 	date.year = date.year == NO_YEAR ? LEAP_YEAR : date.year;
@@ -103,7 +74,7 @@ static bool find_day(const TimeFields *fields, int64_t *days)
 }
 
 /* A leap second is the first of the next minute. */
-static bool find_clock(const TimeFields *fields, int64_t *clock)
+bool time_fields_clock(const TimeFields *fields, int64_t *clock)
 {
 	int hour = fields->hour;
 	if (hour > (fields->meridiem ? 12 : 23) || fields->minute > 59 || fields->second > 60)
@@ -140,14 +111,14 @@ static bool find_abbreviation(const Zone *zone, const TimeFields *fields, int64_
 	return false;
 }
 
-static Outcome resolve_fields(const Zone *zone, const TimeFields *fields)
+static TimeOutcome resolve_fields(const Zone *zone, const TimeFields *fields)
 {
 	if (fields->has_epoch)
 		return within_range(TIME_ABSOLUTE, fields->epoch_seconds * SECOND + fields->micros);
 	int64_t days, clock, offset = fields->offset;
-	if (!find_day(fields, &days))
+	if (!time_fields_day(fields, &days))
 		return refuse("is no day of the calendar");
-	if (!find_clock(fields, &clock))
+	if (!time_fields_clock(fields, &clock))
 		return refuse("is no time of day");
 	int64_t wall = days * DAY + clock;
 	if (!fields->has_offset && fields->abbreviation.size &&
@@ -156,12 +127,13 @@ static Outcome resolve_fields(const Zone *zone, const TimeFields *fields)
 		              "abbreviation, such as Asia/Kolkata for IST");
 	bool zoned = fields->has_offset || fields->abbreviation.size;
 	if (fields->date.year == NO_YEAR)
-		return (Outcome){.reading = TIME_YEARLESS, .time = time_without_year(wall, zoned, offset)};
+		return (TimeOutcome){.reading = TIME_YEARLESS,
+		                     .time = time_without_year(wall, zoned, offset)};
 	return zoned ? within_range(TIME_ABSOLUTE, wall - offset)
 	             : within_range(TIME_LOCAL, zone_from_wall(zone, wall));
 }
 
-static Outcome read_epoch(const EpochUnit *unit, Value number)
+static TimeOutcome read_epoch(const EpochUnit *unit, Value number)
 {
 	if (number.type == VALUE_INTEGER && unit->nanos >= 1000)
 		return within_range(TIME_ABSOLUTE, (Wide)number.integer * (unit->nanos / 1000));
@@ -177,7 +149,7 @@ static Outcome read_epoch(const EpochUnit *unit, Value number)
 }
 
 /* To the millisecond, which is all that a spreadsheet keeps. */
-static Outcome read_spreadsheet(const Zone *zone, Value number)
+static TimeOutcome read_spreadsheet(const Zone *zone, Value number)
 {
 	double millis = round((number_to_double(number) - SPREADSHEET_1970) * 86400e3);
 	return within_range(TIME_LOCAL, fabs(millis) < 1e15
@@ -196,10 +168,10 @@ static inline bool is_run_together(int64_t number, int pairs, TimeFields *fields
 	                       .hour = clock / 10000,
 	                       .minute = clock / 100 % 100,
 	                       .second = clock % 100};
-	return date_exists(fields->date) && find_clock(fields, &(int64_t){0});
+	return date_exists(fields->date) && time_fields_clock(fields, &(int64_t){0});
 }
 
-static Outcome read_number_by_size(const Zone *zone, Value number)
+static TimeOutcome read_number_by_size(const Zone *zone, Value number)
 {
 	double size = fabs(number_to_double(number));
 	TimeFields fields;
@@ -223,129 +195,12 @@ static Outcome read_number_by_size(const Zone *zone, Value number)
 	return read_epoch(unit, number);
 }
 
-static Outcome read_number(const Reader *reader, Value number)
+static TimeOutcome read_number(const TimeReader *reader, Value number)
 {
 	if (reader->unit)
 		return read_epoch(reader->unit, number);
 	return reader->spreadsheet ? read_spreadsheet(reader->zone, number)
 	                           : read_number_by_size(reader->zone, number);
-}
-
-/* The eight bytes "10:05:03". */
-static inline bool read_clock_word(uint64_t word, int64_t *clock)
-{
-	uint64_t digits = word ^ load_little_64("00:00:00");
-	/* Adding this sets the top bit of any byte that is too large, or that was no colon. */
-	uint64_t limits = load_little_64("\x7d\x76\x7f\x7a\x76\x7f\x7a\x76");
-	if ((digits | (digits + limits)) & EACH_BYTE(0x80))
-		return false;
-	uint64_t pairs = digits * 10 + (digits >> 8);
-	unsigned hour = pairs & 0xff, minute = pairs >> 24 & 0xff, second = pairs >> 48 & 0xff;
-	*clock = (hour * 3600 + minute * 60 + second) * SECOND;
-	return hour < 24;
-}
-
-/* A point and at least one digit. */
-static inline bool add_fraction(Text text, int64_t *clock)
-{
-	if (text.size < 2 || (text.bytes[0] != '.' && text.bytes[0] != ','))
-		return false;
-	size_t places = LESSER(text.size - 1, 6);
-	unsigned digits = 0;
-	for (size_t i = 1; i < text.size; i++) {
-		if (!is_digit(text.bytes[i]))
-			return false;
-		if (i <= places)
-			digits = digits * 10 + (text.bytes[i] - '0');
-	}
-	*clock += digits * powers_of_ten[6 - places];
-	return true;
-}
-
-ALWAYS_INLINE bool read_clock(Text text, size_t clock_size, int64_t *clock)
-{
-	if (clock_size == 8)
-		return text.size >= 8 && read_clock_word(load_little_64(text.bytes), clock) &&
-		       (text.size == 8 || add_fraction(text_after(text, 8), clock));
-	if (text.size != clock_size)
-		return false;
-	char padded[] = "00:00:00";
-	if (clock_size)
-		memcpy(padded, text.bytes, 5);
-	return read_clock_word(load_little_64(padded), clock);
-}
-
-ALWAYS_INLINE bool recall(const Memo *memo, Text text, int64_t *time)
-{
-	size_t around = memo->before.size + memo->after.size;
-	int64_t clock;
-	if (!memo->before.bytes || text.size < around ||
-	    !bytes_equal(text.bytes, memo->before.bytes, memo->before.size) ||
-	    !bytes_equal(text.bytes + text.size - memo->after.size, memo->after.bytes,
-	                 memo->after.size) ||
-	    !read_clock((Text){text.bytes + memo->before.size, text.size - around}, memo->clock_size,
-	                &clock))
-		return false;
-	*time = memo->midnight + clock;
-	return true;
-}
-
-/* Whether any other clock in the text would move its time by just the difference. */
-static bool day_is_even(const Zone *zone, const TimeFields *fields, Outcome outcome)
-{
-	if (fields->meridiem || fields->has_epoch || (zone && fields->abbreviation.size) ||
-	    fields->date.year == 0 || fields->date.year == 9999)
-		return false;
-	if (!zone || outcome.reading != TIME_LOCAL)
-		return true;
-	int64_t days;
-	return find_day(fields, &days) &&
-	       zone_from_wall(zone, days * DAY + DAY - 1) - zone_from_wall(zone, days * DAY) == DAY - 1;
-}
-
-/* Not in the years at either end, where an offset could take the time out of range. */
-static bool read_iso_day(Text text, int64_t *days)
-{
-	Date date;
-	if (!take_iso_date(&text, &date) || date.year == 0 || date.year == 9999 || !date_exists(date))
-		return false;
-	*days = date_to_days(date);
-	return true;
-}
-
-static void remember(Memo *memo, const Reader *reader, Text text, const TimeFields *fields,
-                     Outcome outcome)
-{
-	*memo = (Memo){.before = text,
-	               .after = {text.bytes, 0},
-	               .midnight = outcome.time,
-	               .reading = outcome.reading};
-	Text span = fields->clock;
-	size_t clock_size = span.size == 5 ? 5 : 8;
-	int64_t clock, written;
-	if (!span.size || !read_clock(span, clock_size, &clock) || !find_clock(fields, &written) ||
-	    written != clock || !day_is_even(reader->zone, fields, outcome))
-		return;
-	Text after = text_between(span.bytes + span.size, text.bytes + text.size);
-	if (is_digit(peek(after, 0)))
-		return;
-	*memo = (Memo){text_between(text.bytes, span.bytes), after, clock_size, outcome.time - clock,
-	               .reading = outcome.reading};
-	memo->any_date = !reader->pattern && (!reader->zone || fields->has_offset) &&
-	                 memo->before.size == ISO_DATE_SIZE + 1 && read_iso_day(text, &memo->days);
-}
-
-/* For rows that are in no order: moves the memo to the text's date. */
-static bool change_date(Memo *memo, Text text)
-{
-	int64_t days;
-	if (!memo->any_date || peek(text, ISO_DATE_SIZE) != memo->before.bytes[ISO_DATE_SIZE] ||
-	    !read_iso_day(text, &days))
-		return false;
-	memo->before.bytes = text.bytes;
-	memo->midnight += (days - memo->days) * DAY;
-	memo->days = days;
-	return true;
 }
 
 static bool is_time_of_day(Text text)
@@ -357,7 +212,7 @@ static bool is_time_of_day(Text text)
 	return text.size > colon + 2;
 }
 
-static const char *mismatch_complaint(const Reader *reader, Text text)
+static const char *mismatch_complaint(const TimeReader *reader, Text text)
 {
 	if (reader->pattern)
 		return "does not match --time-format";
@@ -371,7 +226,7 @@ static const char *mismatch_complaint(const Reader *reader, Text text)
 	                   "'%d/%m/%Y %H:%M:%S'";
 }
 
-static bool find_fields(const Reader *reader, Text text, TimeFields *fields)
+static bool find_fields(const TimeReader *reader, Text text, TimeFields *fields)
 {
 	if (!reader->pattern)
 		return !reader->unit && !reader->spreadsheet && match_time_forms(text, fields);
@@ -379,8 +234,7 @@ static bool find_fields(const Reader *reader, Text text, TimeFields *fields)
 	return take_time_pattern(&text, reader->pattern, fields) && !text.size;
 }
 
-/* The memo may be NULL. */
-static Outcome read_text(const Reader *reader, Text whole, Memo *memo)
+static TimeOutcome read_text(const TimeReader *reader, Text whole, TimeFields *fields)
 {
 	Value number;
 	/* Few numbers have a minus where ISO 8601 has its second, so most times skip this. */
@@ -388,92 +242,43 @@ static Outcome read_text(const Reader *reader, Text whole, Memo *memo)
 	    number_parse(whole, &number) == READ_OK)
 		return read_number(reader, number);
 	Text text = text_trim(whole);
-	TimeFields fields;
-	if (!text.size || !find_fields(reader, text, &fields))
-		return text_means_absent(text) ? (Outcome){.reading = TIME_ABSENT}
+	if (!text.size || !find_fields(reader, text, fields))
+		return text_means_absent(text) ? (TimeOutcome){.reading = TIME_ABSENT}
 		                               : refuse(mismatch_complaint(reader, text));
-	Outcome outcome = resolve_fields(reader->zone, &fields);
-	if (memo && outcome.reading != TIME_BAD)
-		remember(memo, reader, whole, &fields, outcome);
+	TimeOutcome outcome = resolve_fields(reader->zone, fields);
+	outcome.has_fields = outcome.reading != TIME_BAD;
 	return outcome;
 }
 
-static Outcome read_value(const Reader *reader, Value value, Memo *memo)
+TimeOutcome time_reader_read(const TimeReader *reader, Value value, TimeFields *fields)
 {
 	if (value_has_bytes(value))
-		return read_text(reader, value_bytes(value), memo);
+		return read_text(reader, value_bytes(value), fields);
 	if (value_is_number(value) && !reader->pattern)
 		return read_number(reader, value);
 	if (value_is_number(value)) {
 		char text[NUMBER_TEXT_SIZE];
-		return read_text(reader, text_between(text, number_format(text, value)), NULL);
+		return read_text(reader, text_between(text, number_format(text, value)), fields);
 	}
 	if (value.type == VALUE_TIME)
 		return within_range(TIME_ABSOLUTE, value.integer);
 	if (value.type == VALUE_DATE)
 		return within_range(TIME_LOCAL, zone_from_wall(reader->zone, value.integer * DAY));
-	return (Outcome){.reading = value_is_null(value) ? TIME_ABSENT : TIME_BAD};
+	return (TimeOutcome){.reading = value_is_null(value) ? TIME_ABSENT : TIME_BAD};
 }
 
 TimeReading time_read(const TimeParser *parser, Value value, int64_t *time)
 {
-	Reader reader = reader_for(parser);
-	Outcome outcome = read_value(&reader, value, NULL);
+	TimeReader reader = time_reader_for(parser);
+	TimeOutcome outcome = time_reader_read(&reader, value, &(TimeFields){0});
 	*time = outcome.time;
 	return outcome.reading;
 }
 
-/* Returns how many of the values, from the first on, fit the stencil. */
-static size_t read_run(Stencil stencil, int64_t midnight, const Value *values, size_t count,
-                       Value *times)
-{
-	size_t i = 0;
-	for (int64_t clock; i < count && value_has_bytes(values[i]) &&
-	                    stencil_read(&stencil, value_bytes(values[i]), &clock);
-	     i++)
-		times[i] = value_time(midnight + clock);
-	return i;
-}
-
-unsigned time_read_column(const TimeParser *parser, const Value *values, size_t count, Value *times,
-                          uint8_t *readings)
-{
-	Reader reader = reader_for(parser);
-	Memo memo = {0};
-	Stencil stencil = {0};
-	unsigned seen = 0;
-	for (size_t i = 0; i < count; i++) {
-		int64_t time;
-		Text text = value_bytes(values[i]);
-		if (value_has_bytes(values[i]) && recall(&memo, text, &time)) {
-			/* A second time of one day suggests many more. */
-			if (!stencil.size)
-				stencil = stencil_cut(text, (Text){text.bytes + memo.before.size,
-				                                   text.size - memo.before.size - memo.after.size});
-			times[i] = value_time(time);
-			size_t run =
-				read_run(stencil, memo.midnight, values + i + 1, count - i - 1, times + i + 1);
-			memset(readings + i, memo.reading, run + 1);
-			i += run;
-			continue;
-		}
-		stencil.size = 0;
-		Outcome outcome;
-		if (value_has_bytes(values[i]) && change_date(&memo, text) && recall(&memo, text, &time))
-			outcome = (Outcome){.reading = memo.reading, .time = time};
-		else
-			outcome = read_value(&reader, values[i], &memo);
-		times[i] = outcome.reading < TIME_ABSENT ? value_time(outcome.time) : value_null();
-		readings[i] = outcome.reading;
-		seen |= 1U << outcome.reading;
-	}
-	return seen;
-}
-
 const char *time_complaint(const TimeParser *parser, Text text)
 {
-	Reader reader = reader_for(parser);
-	Outcome outcome = read_text(&reader, text, NULL);
+	TimeReader reader = time_reader_for(parser);
+	TimeOutcome outcome = read_text(&reader, text, &(TimeFields){0});
 	if (outcome.reading == TIME_YEARLESS)
 		return "has no year";
 	return outcome.complaint ? outcome.complaint : "is not a time";

@@ -126,7 +126,7 @@ static void report_problems(Run *run, Task *task)
 	buffer_free(&line);
 }
 
-bool report_task(void *context, Task *task)
+void report_task(void *context, Task *task)
 {
 	Run *run = context;
 	const Problems *problems = &task->problems;
@@ -150,7 +150,6 @@ bool report_task(void *context, Task *task)
 		}
 	}
 	gate_leave(&run->reporting, task->ticket);
-	return !run->failed;
 }
 
 static const char *plural(uint64_t count)

@@ -105,7 +105,7 @@ void watermark_advance(Run *run);
 int64_t watermark_idle_due(const Run *run); /* the clock time at which --idle moves it */
 
 /* report.c */
-bool report_task(void *run, Task *task);
+void report_task(void *run, Task *task);
 void report_totals(const Run *run);
 void run_fail(Run *run, const Error *error); /* from any thread; the first failure is kept */
 

@@ -5,22 +5,20 @@
 #include "data/number.h"
 #include "format/writer.h"
 
-#define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
 /* Each of these is non-zero if any of a word's eight bytes is so. */
 static inline uint64_t word_has_below(uint64_t word, uint8_t limit)
 {
-	return (word - EVERY_BYTE(limit)) & ~word & EVERY_BYTE(0x80);
+	return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
 }
 
 static inline uint64_t word_has(uint64_t word, char byte)
 {
-	return word_has_below(word ^ EVERY_BYTE((uint8_t)byte), 1);
+	return word_has_below(word ^ EACH_BYTE((uint8_t)byte), 1);
 }
 
 static inline uint64_t word_has_high(uint64_t word)
 {
-	return word & EVERY_BYTE(0x80);
+	return word & EACH_BYTE(0x80);
 }
 
 /* Puts every byte of the text, and no other, through the test. */
@@ -39,7 +37,7 @@ ALWAYS_INLINE bool text_has(Text text, uint64_t (*test)(uint64_t))
 	if (size == 0)
 		return false;
 	uint64_t ends = (uint8_t)bytes[0] << 8 | (uint8_t)bytes[size - 1];
-	return test(EVERY_BYTE((uint8_t)bytes[size / 2]) << 16 | ends);
+	return test(EACH_BYTE((uint8_t)bytes[size / 2]) << 16 | ends);
 }
 
 static inline void add_number(Buffer *out, Value number)

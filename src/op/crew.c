@@ -41,12 +41,11 @@ Task *crew_start_task(Crew *crew, unsigned worker, Ticket ticket)
 	return task;
 }
 
-bool crew_end_task(Crew *crew, Task *task)
+void crew_end_task(Crew *crew, Task *task)
 {
-	bool going_on = crew->end(crew->context, task);
+	crew->end(crew->context, task);
 	problems_clear(&task->problems);
 	arena_reset(&task->arena);
-	return going_on;
 }
 
 typedef struct Run {

@@ -17,8 +17,8 @@ typedef struct Task {
 	char apart[64];          /* keeps two workers off one cache line */
 } Task;
 
-/* Gets each task as it ends, to report its problems. Returns false to stop the run early. */
-typedef bool TaskEnd(void *context, Task *task);
+/* Gets each task as it ends, to report its problems. */
+typedef void TaskEnd(void *context, Task *task);
 
 typedef struct Crew {
 	Pool *pool;
@@ -36,7 +36,7 @@ void crew_free(Crew *crew);
 uint32_t crew_start_run(Crew *crew);
 
 Task *crew_start_task(Crew *crew, unsigned worker, Ticket ticket);
-bool crew_end_task(Crew *crew, Task *task);
+void crew_end_task(Crew *crew, Task *task);
 
 /* Runs a task for each index, with tickets in that order. Little work is not worth `parallel`. */
 typedef void CrewJob(void *context, Task *task, size_t index);

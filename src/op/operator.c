@@ -27,6 +27,15 @@ void operator_emit(Operator *op, Crew *crew, const Sorter *runs, size_t run_coun
 	slices_free(&emission.slices);
 }
 
+void operator_add_keys(Batch *batch, ComputedList slots, KeyCursor *keys, Arena *arena)
+{
+	for (size_t k = 0; k < slots.count; k++) {
+		Value *column = batch_add_column(batch, arena, slots.items[k].slot);
+		for (size_t row = 0; row < batch->count; row++)
+			column[row] = key_take_value(&keys[row], arena);
+	}
+}
+
 Key *operator_keys(KeyShape shape, const Expr *const *exprs, Task *task, const Batch *batch)
 {
 	const Value **columns = ARENA_ARRAY(&task->arena, const Value *, shape.columns);

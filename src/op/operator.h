@@ -97,6 +97,9 @@ typedef Batch *RowMaker(Operator *op, Task *task, void **things, size_t count);
 /* Merges sorted runs, and pushes their things on as rows, in order, on every core. */
 void operator_emit(Operator *op, Crew *crew, const Sorter *runs, size_t run_count, RowMaker *make);
 
+/* Fills the keys' slots, from a key for each row. */
+void operator_add_keys(Batch *batch, ComputedList slots, KeyCursor *keys, Arena *arena);
+
 /* Evaluates key expressions for every row. */
 Key *operator_keys(KeyShape shape, const Expr *const *exprs, Task *task, const Batch *batch);
 

@@ -75,11 +75,7 @@ Batch *own_state_farewells(Operator *op, Task *task, void **farewells, size_t co
 			times[row] = farewell->time == NO_TIME ? value_null()
 			                                       : value_time(farewell->time + spec->timeout);
 	}
-	for (size_t k = 0; k < spec->keys.count; k++) {
-		Value *column = batch_add_column(batch, arena, spec->keys.items[k].slot);
-		for (size_t row = 0; row < count; row++)
-			column[row] = key_take_value(&keys[row], arena);
-	}
+	operator_add_keys(batch, spec->keys, keys, arena);
 	for (size_t s = 0; s < spec->states.count; s++) {
 		Value *column = batch_add_column(batch, arena, spec->states.items[s].slot);
 		for (size_t row = 0; row < count; row++)

@@ -249,7 +249,7 @@ static void open_rolling(Operator *op)
 	backlog->superseded = FOREVER;
 	backlog->timed = op->stage->delay != UNSET || op->plan->durable;
 	backlog_init(backlog, keyed_shape(0), op->plan->durable, 0);
-	self->no_key = key_unpack(backlog->store.spec.shape, &(Unpacker){.rest = {"", 1}});
+	self->no_key = key_of_nothing(backlog->store.spec.shape);
 	store_init(&self->trails, (StoreSpec){spec->aggregates.owns_memory ? &owning : &flat, self,
 	                                      keyed_shape(spec->keys.count),
 	                                      sizeof(Trail) + spec->aggregates.state_size, false, 0});

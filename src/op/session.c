@@ -226,11 +226,7 @@ static Batch *make_rows(Operator *op, Task *task, void **sessions, size_t count)
 	for (size_t row = 0; row < count; row++)
 		keys[row] =
 			key_cursor(lane_key(self->store.lanes, &((Session *)sessions[row])->key->entry));
-	for (size_t k = 0; k < spec->keys.count; k++) {
-		Value *column = batch_add_column(batch, arena, spec->keys.items[k].slot);
-		for (size_t row = 0; row < count; row++)
-			column[row] = key_take_value(&keys[row], arena);
-	}
+	operator_add_keys(batch, spec->keys, keys, arena);
 	aggregates_finish(&spec->aggregates, states, batch, arena);
 	return batch;
 }

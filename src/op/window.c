@@ -32,7 +32,7 @@ static void open_window(Operator *op)
 	self->spec = spec;
 	self->grid = grid_of(spec, op->plan->zone);
 	self->shape = (KeyShape){spec->keys.count, random_64()};
-	self->no_key = key_unpack((KeyShape){0, self->shape.seed}, &(Unpacker){.rest = {"", 1}});
+	self->no_key = key_of_nothing(self->shape);
 	self->merges = spec->slide < spec->size && !spec->aggregates.follows_arrival;
 	self->next_fill = UNSET;
 	for (unsigned i = 0; i < LANES; i++)

@@ -111,6 +111,12 @@ Key *keys_make(KeyShape shape, const Value *const *columns, size_t count, Arena 
 	return keys;
 }
 
+Key key_of_nothing(KeyShape shape)
+{
+	static const char nothing[SHORT_KEY] = {0};
+	return (Key){nothing, 0, hash_key(shape.seed, nothing, 0)};
+}
+
 /* False for a null. */
 static bool take_spelling(Unpacker *in, Text *spelling)
 {

@@ -22,6 +22,9 @@ typedef struct KeyShape {
 /* A key for each of `count` rows of shape.columns columns. */
 Key *keys_make(KeyShape shape, const Value *const *columns, size_t count, Arena *arena);
 
+/* The one key that there is when the shape has no columns. */
+Key key_of_nothing(KeyShape shape);
+
 bool key_has_null(KeyShape shape, Key key);
 
 /* Fills a value per column. They point into the key, or the arena. */
