@@ -3,13 +3,18 @@
 
 load helpers
 
-# start ARGUMENT...: runs weir on a pipe that `send` writes to.
-start() {
+# launch ARGUMENT...: runs weir on a pipe that is written through descriptor 8.
+launch() {
 	mkfifo pipe
-	: >progress
-	"$WEIR" -i csv --progress progress "$@" <pipe >out 2>err 3>&- &
+	"$WEIR" "$@" <pipe >out 2>err 3>&- &
 	pid=$!
 	exec 8>pipe
+}
+
+# start ARGUMENT...: the same, for the rows of `send`.
+start() {
+	: >progress
+	launch -i csv --progress progress "$@"
 	echo ts,key >&8
 }
 
@@ -144,10 +149,7 @@ finish() {
 }
 
 @test "a junk first batch does not end a live run" {
-	mkfifo pipe
-	"$WEIR" -i json -s a <pipe >out 2>err 3>&- &
-	pid=$!
-	exec 8>pipe
+	launch -i json -s a
 	printf '{"a":\n{"a" 1}\n' >&8
 	echo '{"a":1}' >&8
 	eventually grep -q '"a":1' out
@@ -164,10 +166,7 @@ finish() {
 }
 
 @test "the last --multiline record is written once the pipe is quiet" {
-	mkfifo pipe
-	"$WEIR" --multiline '^E' --regex '^E(?<code>\d+)' <pipe >out 3>&- &
-	pid=$!
-	exec 8>pipe
+	launch --multiline '^E' --regex '^E(?<code>\d+)'
 	printf 'E1\n  at main\n' >&8
 	eventually grep -qx 1 out
 	finish
