@@ -78,7 +78,7 @@ minutes() {
 
 @test "when every row is malformed, nothing is committed" {
 	printf 'ts,n\n03/04/2024 10:00,1\n' >in.csv
-	run -1 minutes
+	run -1 minutes -q
 	holds "$output" '--time-format'
 	holds "$output" 'nothing is committed'
 	run -0 minutes --time-format '%d/%m/%Y %H:%M' --drain -s window_start

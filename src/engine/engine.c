@@ -189,9 +189,8 @@ static bool finish(Run *run, Error *error)
 {
 	if (run_has_only_bad_rows(run)) {
 		report_totals(run);
-		return fail(error, "no row could be read%s; `weir --describe %s` shows what weir sees",
-		            run->checkpoint ? ", so nothing is committed" : "",
-		            run->query->input.sources.items[0]);
+		return fail(error, "no row could be read%s; the first was %s",
+		            run->checkpoint ? ", so nothing is committed" : "", run->first_bad_row.message);
 	}
 	if (!outlet_finish(run->outlet, error))
 		return false;

@@ -114,6 +114,8 @@ static void report_problems(Run *run, Task *task)
 			describe(&line, place, problem);
 			Error error;
 			error_set(&error, STATUS_FAILED, "%s", buffer_string(&line));
+			if (!is_note && !run->first_bad_row.message[0])
+				run->first_bad_row = error;
 			if (is_fatal)
 				run_fail(run, &error);
 			else

@@ -54,6 +54,7 @@ struct Run {
 	_Atomic uint64_t good_rows;     /* ever read, by any run on this checkpoint */
 	_Atomic uint64_t unusable_rows; /* whose event time could not be read */
 	int64_t most_overdue;
+	Error first_bad_row;   /* its report, for a run that finds no good one */
 	bool late_after_drain; /* no delay would have kept such rows */
 	_Atomic uint64_t bytes_read;
 	uint64_t memory_limit;
