@@ -49,7 +49,7 @@ static const char launcher[] =
 	"    story = str(error).splitlines() or [repr(error)]\n"
 	"    if isinstance(error, BrokenPipeError) or any('BrokenPipeError' in s for s in story):\n"
 	"        os._exit(0)\n"
-	"    if not os.path.exists(os.path.join(folder, 'stopping')):\n"
+	"    if not os.path.exists(os.path.join(folder, 'stopping')) and os.path.isdir(folder):\n"
 	"        causes = [line for line in story if line.startswith(('Caused by: ', ': '))]\n"
 	"        cause = ''.join(c if c.isprintable() else ' ' for c in (causes or story[:1])[-1])\n"
 	"        print('weir: Spark failed:', cause.lstrip(': ')[:1000], file=sys.stderr, flush=True)\n"

@@ -138,7 +138,8 @@ def count_words(folder):
                     tables += line
                 job.terminate()
                 errors = job.communicate()[1].decode()
-    noise = [line for line in errors.splitlines() if "incubator" not in line]
+    # Spark may print a trace of its own when the signal finds it in a batch; weir must not.
+    noise = [line for line in errors.splitlines() if line.startswith("weir:")]
     is_right = tables.endswith(expected) and job.returncode == 128 + signal.SIGTERM and not noise
     return "" if is_right else f"status {job.returncode}: {tables}\n{errors}"
 
