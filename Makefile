@@ -2,7 +2,8 @@
 # make           builds bin/weir; V=1 shows each command in full
 # make demo      runs it on a sample log
 # make test      runs the linters and the test suite; `make lint` runs only the linters
-# make test-all  does that, runs the suite again under the sanitizers, and then test-spark
+# make test-all  does that, runs the suite again under the sanitizers, tests NEON in an emulator,
+#                and then runs test-spark
 # make test-spark  compares weir with Spark, which it installs in .build/ if need be
 # make fuzz      runs each fuzzer for FUZZ_SECONDS
 # make bench     times weir beside other tools
@@ -24,7 +25,8 @@ HEADERS := stdio.h:libc6-dev csv.h:libcsv-dev jansson.h:libjansson-dev pcre2.h:l
 	maxminddb.h:libmaxminddb-dev
 BUILD_PACKAGES := gcc tzdata $(foreach pair,$(HEADERS),$(lastword $(subst :, ,$(pair))))
 TEST_PACKAGES := bats bzip2 clang clang-format clang-tidy dpkg-dev fish git jq kcat logrotate lz4 \
-	mandoc mypy netcat-openbsd openssl procps python3 shellcheck sqlite3 strace time tmux xz-utils zip zsh zstd
+	mandoc mypy netcat-openbsd openssl procps python3 shellcheck sqlite3 strace time tmux xz-utils zip zsh zstd \
+	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 
 # FLAVOUR=asan, tsan or fuzz builds a checked copy beside the plain one.
 FLAVOUR ?= plain
@@ -134,7 +136,7 @@ clean:
 # Testing
 
 # Together or alone, test and test-all make one run with one count at its end.
-PARTS ?= lint plain $(if $(filter test-all,$(MAKECMDGOALS)),asan tsan spark)
+PARTS ?= lint plain $(if $(filter test-all,$(MAKECMDGOALS)),asan tsan arm spark)
 
 test: | $(AFTER_DEPS)
 	@tests/run $(PARTS)
@@ -173,6 +175,10 @@ $(FUZZERS): private LIBRARIES += -fsanitize=fuzzer
 $(BUILD)/tests/tools/disturb.so: tests/crash/disturb.c
 	@mkdir -p $(@D)
 	$(call say,CC)$(CC) $(LANGUAGE) $(WARNINGS) -O1 -shared -fPIC -o $@ $<
+
+.build/arm/tests/unit/scanner: tests/unit/scanner.c $(wildcard src/simd/*)
+	@mkdir -p $(@D)
+	$(call say,CC)aarch64-linux-gnu-gcc $(LANGUAGE) $(WARNINGS) -O2 -static -o $@ $(filter %.c,$^)
 
 # The flags that clang-tidy needs, one to a line.
 language:

@@ -120,7 +120,7 @@ struct Reader {
 	size_t end_capacity;
 	Value *members;
 	size_t member_count, member_capacity;
-	struct JsonLayoutCache *layouts;
+	struct JsonScanner *json;
 };
 
 /* Lines */
@@ -200,9 +200,9 @@ void row_refine(Reader *reader, size_t row);
 /*
  * Turns row_refine off for a window, if the scanner saw only ASCII and no number needs rewriting.
  */
-static inline void trust_index(Reader *reader)
+static inline void trust_index(Reader *reader, bool is_ascii)
 {
-	reader->plain = reader->structure->ascii && !reader->dialects->options.decimal_comma;
+	reader->plain = is_ascii && !reader->dialects->options.decimal_comma;
 }
 
 static inline size_t row_begin(Reader *reader)
@@ -269,10 +269,10 @@ static inline void open_row_begin(Reader *reader)
 	reader->record_serial++;
 }
 
-/* False for nearly every name that is not wanted, whatever the order in which names come. */
+/* False for nearly every name that is not wanted. Even an empty name must have a byte to read. */
 static inline bool may_be_wanted(const Reader *reader, Text name)
 {
-	return reader->sizes_by_initial[name.size ? (uint8_t)name.bytes[0] : 0] >> name.size % 64 & 1;
+	return reader->sizes_by_initial[(uint8_t)name.bytes[0]] >> name.size % 64 & 1;
 }
 
 void open_row_put(Reader *reader, Text name, Value value);

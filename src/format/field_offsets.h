@@ -94,7 +94,7 @@ ALWAYS_INLINE size_t scan_delimited(Reader *reader, DelimitedFormat format, Text
 	const StructuralIndex *structure = reader->structure;
 	Rows *rows = &reader->rows;
 	reader->scanner->index_fields(window, separator, format.quoting, reader->structure);
-	trust_index(reader);
+	trust_index(reader, structure->ascii);
 	size_t line = 0;
 	while (line < structure->line_count && rows->count < reader->row_limit) {
 		size_t count = add_usual_origins(reader, format, window.bytes, line);

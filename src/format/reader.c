@@ -4,6 +4,7 @@
  * grows with what was last taken, so text that is full of odd records is not scanned over and over.
  */
 #include "format/decode.h"
+#include "format/json/read.h"
 #include "format/logs/returns.h"
 #include "util/hash.h"
 
@@ -20,7 +21,7 @@ static void note_wanted_name(Reader *reader, Text name)
 {
 	uint8_t initial = name.bytes[0];
 	for (int byte = 0; byte < 256; byte++)
-		if (initial < 0x80 ? (byte | 0x20) == (initial | 0x20) : byte >= 0x80)
+		if (!name.size || (initial < 0x80 ? (byte | 0x20) == (initial | 0x20) : byte >= 0x80))
 			reader->sizes_by_initial[byte] |= (uint64_t)1 << name.size % 64;
 }
 
@@ -70,7 +71,7 @@ void reader_destroy(Reader *reader)
 	free(reader->structure);
 	free(reader->ends);
 	free(reader->members);
-	free(reader->layouts);
+	json_scanner_destroy(reader->json);
 	matcher_destroy(reader->matcher);
 	arena_free(&reader->arena);
 	free(reader);

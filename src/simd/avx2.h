@@ -1,10 +1,10 @@
-/* The scanner's operations on a block of 64 bytes, in AVX2. Bit i of a mask is byte i. */
+/* The scanner's primitives in AVX2. */
 #ifndef WEIR_SIMD_AVX2_H
 #define WEIR_SIMD_AVX2_H
 
 #include <immintrin.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "simd/primitives.h"
 
 #define AVX2 __attribute__((target("avx2,bmi,popcnt,pclmul,tune=znver2")))
 
@@ -29,6 +29,15 @@ AVX2 static inline uint64_t avx2_equal(const char *block, char byte)
 	__m256i wanted = _mm256_set1_epi8(byte);
 	return avx2_mask(_mm256_cmpeq_epi8(avx2_load(block), wanted),
 	                 _mm256_cmpeq_epi8(avx2_load(block + 32), wanted));
+}
+
+/* A byte beyond ASCII looks up 0, which it does not equal. */
+AVX2 static inline uint64_t avx2_among(const char *block, const ByteSet set)
+{
+	__m256i table = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)set));
+	__m256i low = avx2_load(block), high = avx2_load(block + 32);
+	return avx2_mask(_mm256_cmpeq_epi8(_mm256_shuffle_epi8(table, low), low),
+	                 _mm256_cmpeq_epi8(_mm256_shuffle_epi8(table, high), high));
 }
 
 AVX2 static inline uint64_t avx2_controls(const char *block)
@@ -64,5 +73,15 @@ AVX2 static inline uint32_t avx2_lowest(uint64_t mask)
 {
 	return _tzcnt_u64(mask);
 }
+
+static const Primitives avx2_primitives = {
+	.equal = avx2_equal,
+	.among = avx2_among,
+	.controls = avx2_controls,
+	.beyond_ascii = avx2_beyond_ascii,
+	.unusual = avx2_unusual,
+	.running_parity = avx2_running_parity,
+	.lowest = avx2_lowest,
+};
 
 #endif

@@ -1,10 +1,15 @@
-/* The scanner's operations on a block of 64 bytes, in plain C. Bit i of a mask is byte i. */
+/* The scanner's primitives in plain C. Every other set is held to these. */
 #ifndef WEIR_SIMD_PORTABLE_H
 #define WEIR_SIMD_PORTABLE_H
 
 #include <endian.h>
 
-#include "util/text.h"
+#include "simd/primitives.h"
+
+static inline bool portable_is_supported(void)
+{
+	return true;
+}
 
 /* The bytes that, after xor with `flip`, are below `bound`, which is at most 128. */
 static inline uint64_t portable_below(const char *block, char flip, int bound)
@@ -23,6 +28,15 @@ static inline uint64_t portable_equal(const char *block, char byte)
 	return portable_below(block, byte, 1);
 }
 
+static inline uint64_t portable_among(const char *block, const ByteSet set)
+{
+	uint64_t mask = 0;
+#pragma GCC unroll 16
+	for (size_t i = 0; i < sizeof(ByteSet); i++)
+		mask |= set[i] == NO_BYTE ? 0 : portable_equal(block, set[i]);
+	return mask;
+}
+
 static inline uint64_t portable_controls(const char *block)
 {
 	return portable_below(block, 0, ' ');
@@ -33,13 +47,11 @@ static inline uint64_t portable_beyond_ascii(const char *block)
 	return ~portable_below(block, 0, 0x80);
 }
 
-/* The bytes that keep a JSON string off the fast path. */
 static inline uint64_t portable_unusual(const char *block)
 {
 	return portable_controls(block) | portable_beyond_ascii(block) | portable_equal(block, '\\');
 }
 
-/* Bit i is the xor of bits 0 to i. Given a mask of quotes, this is the bytes inside quotes. */
 static inline uint64_t portable_running_parity(uint64_t mask)
 {
 	for (int shift = 1; shift < 64; shift *= 2)
@@ -51,5 +63,15 @@ static inline uint32_t portable_lowest(uint64_t mask)
 {
 	return mask ? __builtin_ctzll(mask) : 64;
 }
+
+static const Primitives portable_primitives = {
+	.equal = portable_equal,
+	.among = portable_among,
+	.controls = portable_controls,
+	.beyond_ascii = portable_beyond_ascii,
+	.unusual = portable_unusual,
+	.running_parity = portable_running_parity,
+	.lowest = portable_lowest,
+};
 
 #endif

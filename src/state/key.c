@@ -24,14 +24,12 @@ static inline uint64_t fold_product(uint64_t a, uint64_t b)
  */
 static inline uint32_t hash_key(uint64_t seed, const char *bytes, size_t size)
 {
-	static const char ones[2 * SHORT_KEY] = {-1, -1, -1, -1, -1, -1, -1, -1,
-	                                         -1, -1, -1, -1, -1, -1, -1, -1};
 	const uint64_t odd = 0x9e3779b97f4a7c15U;
 	if (size > SHORT_KEY)
 		return (uint32_t)hash_text((Text){bytes, size}, seed);
-	const char *mask = ones + SHORT_KEY - size;
-	uint64_t low = load_64(bytes) & load_64(mask), high = load_64(bytes + 8) & load_64(mask + 8);
-	return (uint32_t)fold_product(fold_product(low ^ seed, high ^ (seed + 1) * odd), odd);
+	uint64_t words[2];
+	load_padded_16((Text){bytes, size}, words);
+	return (uint32_t)fold_product(fold_product(words[0] ^ seed, words[1] ^ (seed + 1) * odd), odd);
 }
 
 /* Turns each value that is not text into its spelling, but leaves it its type. */
@@ -354,11 +352,10 @@ static bool is_well_formed(KeyShape shape, Key key)
 	for (size_t c = 0; c < shape.columns; c++) {
 		uint8_t type = (uint8_t)cursor.tail[c];
 		Text spelling = {"", 0};
-		size_t size;
 		if (take_spelling(&cursor.spellings, &spelling) != (type != VALUE_NULL) ||
 		    type > VALUE_JSON)
 			return false;
-		if (type == VALUE_JSON && json_scan(spelling, &size) != JSON_WHOLE)
+		if (type == VALUE_JSON && !json_is_nest(spelling))
 			return false;
 	}
 	return !cursor.spellings.broken && cursor.spellings.rest.size == 0;

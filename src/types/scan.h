@@ -27,6 +27,12 @@ static inline uint64_t load_short(Text text)
 	       (uint64_t)bytes[last] << 8 * last;
 }
 
+/* Sets the top bit of the first byte that is below `limit`. Later bytes may be set wrongly. */
+static inline uint64_t flag_bytes_below(uint64_t word, uint8_t limit)
+{
+	return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
+}
+
 /*
  * The number that eight digits make, given one in each byte with the first lowest. It joins
  * neighbouring digits, then pairs, then fours.

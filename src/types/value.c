@@ -92,11 +92,11 @@ void value_pack(Buffer *out, Value value)
 	}
 }
 
-static bool is_json_of(Value value, const char *first_bytes)
+static bool is_numeral(Text text)
 {
 	size_t size;
-	return json_scan(value_bytes(value), &size) == JSON_WHOLE && size == value.size &&
-	       strchr(first_bytes, value.bytes[0]);
+	return json_scan(text, &size) == JSON_WHOLE && size == text.size &&
+	       (text.bytes[0] == '-' || is_digit(text.bytes[0]));
 }
 
 /* Whether an unpacked value obeys the rules of its type. Other code relies on them unchecked. */
@@ -112,9 +112,9 @@ static bool is_valid(Value value)
 	case VALUE_DATE:
 		return value.integer >= TIME_MIN / DAY && value.integer <= TIME_MAX / DAY;
 	case VALUE_NUMERAL:
-		return is_json_of(value, "-0123456789");
+		return is_numeral(value_bytes(value));
 	case VALUE_JSON:
-		return is_json_of(value, "[{");
+		return json_is_nest(value_bytes(value));
 	default:
 		return true;
 	}

@@ -46,6 +46,15 @@ static inline uint32_t load_32(const char *bytes)
 	return word;
 }
 
+/* Up to 16 bytes and then NULs, with no branch on the size. All 16 must be readable. */
+static inline void load_padded_16(Text text, uint64_t words[static 2])
+{
+	static const char ones[32] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+	const char *mask = ones + 16 - text.size;
+	words[0] = load_64(text.bytes) & load_64(mask);
+	words[1] = load_64(text.bytes + 8) & load_64(mask + 8);
+}
+
 /* memcmp and memcpy, without the call for the few bytes that most fields have. */
 static inline bool bytes_equal(const char *a, const char *b, size_t size)
 {

@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	else
 		require(*number_complaint(text));
 	if (json_scan(text, &text.size) == JSON_WHOLE) {
-		Value json = json_to_value(text, &arena);
+		Value json = json_to_value(text_trim(text), &arena);
 		check_pair(json, value_member(json, text_of("a"), &arena));
 		check_pair(json_open(json, &arena), value_element(json, 1, &arena));
 	}

@@ -47,7 +47,7 @@ END
 	awk 'BEGIN { printf "["; for (i = 1; i <= 40000; i++) printf "{\"n\":%d,\"s\":\"},{\"},", i; printf "{}]" }' >in.json
 	awk 'BEGIN { for (i = 1; i <= 40000; i++) printf "n=%d\n at=here\n", i }' >in.log
 	for threads in 1 3; do
-		for simd in on off; do
+		for simd in on avx2 off; do
 			for input in in.csv in.json 'in.log --multiline ^n'; do
 				read -ra words <<<"$input"
 				same "$(WEIR_SIMD=$simd weir "${words[@]}" -j "$threads" -a 'sum(n) as n' -o csv 2>&1)" \

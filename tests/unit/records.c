@@ -3,6 +3,8 @@
 #include <jansson.h>
 
 #include "transcript.h"
+#include "types/json/json.h"
+#include "types/scan.h"
 
 #define PICK(choices) (choices)[random_below(COUNT_OF(choices))]
 
@@ -291,6 +293,82 @@ static void damaged_text_reads_one_way(void)
 	}
 }
 
+/* Adds the record with new strings and scalars for values, and perhaps a change of another kind. */
+static void add_like(Buffer *out, Text model)
+{
+	static const char *const scalars[] = {"1", "-20.5", "3e1", "123456789012", "true", "null"};
+	static const char *const strings[] = {"\"\"", "\"x\"", "\"},\\\"\"", "\"é\"", "\"\xff\""};
+	Buffer record = {0};
+	for (Text rest = model; rest.size;) {
+		size_t size = 1;
+		bool is_leaf = !strchr("{}[]:, \t\r\n", rest.bytes[0]);
+		CHECK(!is_leaf || json_scan(rest, &size) == JSON_WHOLE);
+		Text token = take_bytes(&rest, size);
+		if (is_leaf && !text_starts_with(text_trim(rest), ":") && random_below(2))
+			token = text_of(token.bytes[0] == '"' ? PICK(strings) : PICK(scalars));
+		buffer_add(&record, token);
+	}
+	if (!random_below(20))
+		damage(&record);
+	buffer_add(out, buffer_text(&record));
+	buffer_free(&record);
+}
+
+static void like_records_read_one_way(void)
+{
+	static const char *const joints[] = {"\n", "\n", "\n", "\r\n", "", ",\n ", "\n\n"};
+	static const WantedField fields[] = {
+		{"a", false}, {"B", false}, {"d", false}, {"", false}, {0}};
+	for (int round = 0; round < 300; round++) {
+		Buffer text = {0}, model = {0};
+		const char *joint = PICK(joints);
+		while (text.size < 6000) {
+			if (!model.size || !random_below(100)) {
+				model.size = 0;
+				add_json_nest(&model, true, 1 + (int)random_below(4), !random_below(4));
+			}
+			add_like(&text, buffer_text(&model));
+			buffer_add_string(&text, joint);
+		}
+		check_every_way(buffer_text(&text),
+		                (Recipe){.options.format = FORMAT_JSON,
+		                         .fields = fields,
+		                         .field_count = 1 + random_below(COUNT_OF(fields))});
+		buffer_free(&text);
+		buffer_free(&model);
+	}
+}
+
+static void check_token_orders(const char *opening)
+{
+	static const char *const tokens[] = {"{", "}", "[", "]", ":", ",", "\"a\"", "1 "};
+	Error error;
+	Dialects *dialects = dialects_create(&(ReadOptions){0}, &error);
+	const Dialect *dialect = dialects_share(dialects, (Dialect){.format = FORMAT_JSON});
+	Reader *reader = reader_for(dialects, &(Recipe){.fields = letters, .field_count = 4});
+	Buffer line = {0};
+	for (unsigned length = 0; length <= 5; length++) {
+		for (unsigned choice = 0; choice < 1U << 3 * length; choice++) {
+			line.size = 0;
+			buffer_add_string(&line, opening);
+			for (unsigned i = 0; i < length; i++)
+				buffer_add_string(&line, tokens[choice >> 3 * i & 7]);
+			buffer_add_string(&line, "}\n");
+			check_json_line(reader, dialect, buffer_text(&line));
+		}
+	}
+	buffer_free(&line);
+	reader_destroy(reader);
+	dialects_destroy(dialects);
+}
+
+/* Every short run of tokens, so that no rule of the grammar is missed. */
+static void token_orders_agree_with_jansson(void)
+{
+	check_token_orders("{");
+	check_token_orders("{\"b\":");
+}
+
 /* Near the number of rows that proves a quote stray, with or without a second quote. */
 static void stray_quotes_read_one_way(void)
 {
@@ -323,6 +401,8 @@ static void check_depth(int depth, bool is_taken)
 
 static void nesting_has_a_limit(void)
 {
+	for (int depth = 1; depth < 70; depth++)
+		check_depth(depth + 1, true);
 	check_depth(NESTING_LIMIT, true);
 	check_depth(NESTING_LIMIT + 1, false);
 	check_depth(100000, false);
@@ -350,6 +430,8 @@ int main(void)
 		{"odd records keep their spaces", odd_records_keep_their_spaces},
 		{"JSON agrees with jansson", json_agrees_with_jansson},
 		{"damaged text reads one way", damaged_text_reads_one_way},
+		{"records that are alike read one way", like_records_read_one_way},
+		{"every order of tokens agrees with jansson", token_orders_agree_with_jansson},
 		{"stray quotes read one way", stray_quotes_read_one_way},
 		{"nesting has a limit", nesting_has_a_limit},
 		{"long text crosses windows", long_text_crosses_windows},

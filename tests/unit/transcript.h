@@ -5,9 +5,11 @@
 #include "check.h"
 #include "format/decode.h"
 
+/* Those before WAY_UNSCANNED are the scanners, or the fastest again if there are fewer. */
 typedef enum Way {
 	WAY_FASTEST,
-	WAY_PORTABLE,
+	WAY_SECOND,
+	WAY_THIRD,
 	WAY_UNSCANNED, /* every record goes to its format's `take` */
 	WAYS,
 } Way;
@@ -25,29 +27,25 @@ typedef struct Recipe {
 	bool with_origins, without_notes;
 } Recipe;
 
-static inline void mark_no_strings(Text text, StructuralIndex *structure)
+static inline void mark_no_json(Text text, JsonIndex *index)
 {
-	(void)text;
-	structure->sure = structure->line_count = 0;
-	structure->ascii = false;
+	scanner_at(0)->index_tokens((Text){text.bytes, 0}, index);
 }
 
 static inline void mark_no_fields(Text text, char separator, Quoting quoting,
                                   StructuralIndex *structure)
 {
-	(void)separator, (void)quoting;
-	mark_no_strings(text, structure);
+	scanner_at(0)->index_fields((Text){text.bytes, 0}, separator, quoting, structure);
 }
 
 static inline Reader *reader_for(const Dialects *dialects, const Recipe *recipe)
 {
-	static const Scanner unsure = {mark_no_fields, mark_no_strings};
+	static const Scanner unsure = {"none", NULL, mark_no_fields, mark_no_json, mark_no_json};
 	static const WantedField all = {0};
-	CHECK(setenv("WEIR_SIMD", recipe->way == WAY_PORTABLE ? "off" : "on", true) == 0);
 	Reader *reader = recipe->fields ? reader_create(dialects, recipe->fields, recipe->field_count)
 	                                : reader_create(dialects, &all, 1);
-	if (recipe->way == WAY_UNSCANNED)
-		reader->scanner = &unsure;
+	const Scanner *scanner = recipe->way == WAY_UNSCANNED ? &unsure : scanner_at(recipe->way);
+	reader->scanner = scanner ? scanner : scanner_at(0);
 	return reader;
 }
 

@@ -268,7 +268,8 @@ static Text migrate_key(const Expr *argument, Text key, Value kept, Arena *arena
 	if (!needs_canonical(argument))
 		return key;
 	if (!value_is_null(kept))
-		return value_canonical(kept.type, key, arena);
+		return kept.type < VALUE_JSON || json_is_nest(key) ? value_canonical(kept.type, key, arena)
+		                                                   : key;
 	size_t size;
 	if (json_scan(key, &size) != JSON_WHOLE || size != key.size)
 		return key;

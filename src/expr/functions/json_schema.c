@@ -27,7 +27,7 @@ static bool parse_first(Call *call, Text text, Value *value)
 	size_t size;
 	if (json_scan(text, &size) != JSON_WHOLE)
 		return false;
-	*value = json_to_value((Text){text.bytes, size}, call->arena);
+	*value = json_to_value(text_trim((Text){text.bytes, size}), call->arena);
 	return true;
 }
 

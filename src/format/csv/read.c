@@ -10,6 +10,8 @@
  */
 #include "format/csv/read.h"
 
+#include "types/scan.h"
+
 /* So many lines with the header's number of fields, one after another, are rows and not a value. */
 enum {
 	ROWS_PAST_STRAY_QUOTE = 32
@@ -83,6 +85,16 @@ static Value get_csv_field(Reader *reader, const void *parsed, size_t position)
 	                  : value_null();
 }
 
+/* There must be one. Fields are short, so this is quicker than a call of memchr. */
+static inline const char *find_quote(const char *at)
+{
+	for (;; at += 8) {
+		uint64_t quotes = flag_bytes_below(load_little_64(at) ^ EACH_BYTE('"'), 1);
+		if (quotes)
+			return at + (unsigned)__builtin_ctzll(quotes) / 8;
+	}
+}
+
 /* On a line that the scanner is sure of, quotes enclose whole fields. */
 ALWAYS_INLINE Value get_scanned_csv_field(Reader *reader, const void *parsed, size_t position)
 {
@@ -90,7 +102,7 @@ ALWAYS_INLINE Value get_scanned_csv_field(Reader *reader, const void *parsed, si
 	if (!field.size || field.bytes[0] != '"')
 		return field_value(field);
 	Text inside = {field.bytes + 1, field.size - 2};
-	if (inside.size && !memchr(inside.bytes, '"', inside.size))
+	if (inside.size && find_quote(inside.bytes) == inside.bytes + inside.size)
 		return field_value(inside);
 	return quoted_value(reader, csv_unquote(field, &reader->arena), position);
 }

@@ -7,6 +7,10 @@
 /* The format's `scan`. */
 size_t json_scan_records(Reader *reader, Text window);
 
+/* What that keeps in a reader. It may be NULL. */
+typedef struct JsonScanner JsonScanner;
+void json_scanner_destroy(JsonScanner *self);
+
 /* Whether the text starts as an array of objects does, as far as it goes. */
 bool json_opens_records(Text text);
 

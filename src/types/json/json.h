@@ -18,7 +18,11 @@ typedef enum JsonScan {
  */
 JsonScan json_scan(Text text, size_t *size);
 
-/* The Value of exactly one valid JSON value. The arena is used only to unescape. */
+/* Whether it is just one valid object or array, as a VALUE_JSON must be. */
+bool json_is_nest(Text text);
+
+/* The Value of one valid JSON value, with no space around it. The arena is used only to unescape.
+ */
 Value json_to_value(Text json, Arena *arena);
 
 /* The inside of a valid string. A lone surrogate becomes U+FFFD. */

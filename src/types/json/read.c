@@ -1,4 +1,5 @@
 /* Taking values out of JSON that has been checked. */
+#include <assert.h>
 #include <utf8proc.h>
 
 #include "types/json/json.h"
@@ -10,11 +11,15 @@ enum {
 	SURROGATE_RANGE = 0x400
 };
 
-/* Walks over the parts of an object or an array. */
+/*
+ * Walks over the parts of an object or an array. As the text is valid, its closing bracket stops
+ * every loop, and only a load of several bytes has to look out for its end.
+ */
 typedef struct Parts {
-	Text rest;
+	const char *at, *end;
 	bool named;
-	Text name, value; /* of the current part, as JSON text */
+	Text name, value; /* of the current part: its name between the quotes, and its JSON */
+	bool is_escaped;  /* its name is */
 } Parts;
 
 static int32_t take_hex(Text *rest)
@@ -71,7 +76,6 @@ Text json_unescape(Text escaped, Arena *arena)
 
 Value json_to_value(Text json, Arena *arena)
 {
-	json = text_trim(json);
 	switch (peek(json, 0)) {
 	case '"':
 		return value_string(json_unescape((Text){json.bytes + 1, json.size - 2}, arena));
@@ -89,34 +93,93 @@ Value json_to_value(Text json, Arena *arena)
 	}
 }
 
-static Parts parts_of(Value json)
+static inline const char *skip_spaces(const char *at)
 {
-	Text rest = value_bytes(json);
-	bool named = take_byte(&rest, '{');
-	if (!named)
-		take_byte(&rest, '[');
-	return (Parts){.rest = rest, .named = named};
+	while (__builtin_expect((uint8_t)*at <= ' ', false))
+		at++;
+	return at;
 }
 
-/* Takes a value, and the colon or comma after it. False at a closing bracket. */
-static bool take_part(Text *rest, char separator, Text *part)
+static inline Parts parts_of(Value json)
 {
-	size_t size;
-	take_json_spaces(rest);
-	if (json_scan(*rest, &size) != JSON_WHOLE)
+	assert(json_is_nest(value_bytes(json)));
+	return (Parts){skip_spaces(json.bytes + 1), json.bytes + json.size,
+	               .named = *json.bytes == '{'};
+}
+
+/* The next quote or backslash. There is one. */
+static inline const char *find_stop(const char *at, const char *end)
+{
+	for (; end - at >= 8; at += 8) {
+		uint64_t word = load_little_64(at);
+		uint64_t stops = flag_bytes_below(word ^ EACH_BYTE('"'), 1) |
+		                 flag_bytes_below(word ^ EACH_BYTE('\\'), 1);
+		if (stops)
+			return at + (unsigned)__builtin_ctzll(stops) / 8;
+	}
+	while (*at != '"' && *at != '\\')
+		at++;
+	return at;
+}
+
+ALWAYS_INLINE const char *skip_string(const char *at, const char *end)
+{
+	for (at = find_stop(at + 1, end); *at != '"';)
+		at = find_stop(at + 2, end);
+	return at + 1;
+}
+
+/* Names are short and come again, so a loop whose end is predicted beats one that takes words. */
+ALWAYS_INLINE const char *skip_name(const char *at, bool *is_escaped)
+{
+	*is_escaped = false;
+	for (at++; *at != '"'; at++) {
+		if (__builtin_expect(*at == '\\', false)) {
+			*is_escaped = true;
+			at++;
+		}
+	}
+	return at + 1;
+}
+
+ALWAYS_INLINE const char *skip_value(const char *at, const char *end)
+{
+	static const int8_t depth_change[256] = {['{'] = 1, ['['] = 1, ['}'] = -1, [']'] = -1};
+	static const bool ends_scalar[256] = {[','] = true,  ['}'] = true,  [']'] = true, [' '] = true,
+	                                      ['\n'] = true, ['\r'] = true, ['\t'] = true};
+	if (*at != '"' && !depth_change[(uint8_t)*at]) {
+		while (!ends_scalar[(uint8_t) * ++at])
+			continue;
+		return at;
+	}
+	int depth = 0;
+	do {
+		depth += depth_change[(uint8_t)*at];
+		at = *at == '"' ? skip_string(at, end) : at + 1;
+	} while (depth);
+	return at;
+}
+
+ALWAYS_INLINE bool next_part(Parts *parts)
+{
+	const char *at = parts->at;
+	if (*at == '}' || *at == ']')
 		return false;
-	*part = take_bytes(rest, size);
-	take_json_spaces(rest);
-	take_byte(rest, separator);
+	if (parts->named) {
+		const char *after = skip_name(at, &parts->is_escaped);
+		parts->name = text_between(at + 1, after - 1);
+		at = skip_spaces(skip_spaces(after) + 1);
+	}
+	const char *after = skip_value(at, parts->end);
+	parts->value = text_between(at, after);
+	after = skip_spaces(after);
+	parts->at = *after == ',' ? skip_spaces(after + 1) : after;
 	return true;
 }
 
-static bool next_part(Parts *parts)
+static inline Text name_of(const Parts *parts, Arena *arena)
 {
-	if (parts->named &&
-	    (!take_part(&parts->rest, ':', &parts->name) || parts->name.bytes[0] != '"'))
-		return false;
-	return take_part(&parts->rest, ',', &parts->value);
+	return parts->is_escaped ? json_unescape(parts->name, arena) : parts->name;
 }
 
 Value json_open(Value value, Arena *arena)
@@ -128,7 +191,7 @@ Value json_open(Value value, Arena *arena)
 	size_t count = 0;
 	while (next_part(&parts)) {
 		if (parts.named)
-			*ARENA_PUSH(arena, items, count) = json_to_value(parts.name, arena);
+			*ARENA_PUSH(arena, items, count) = value_string(name_of(&parts, arena));
 		*ARENA_PUSH(arena, items, count) = json_to_value(parts.value, arena);
 	}
 	return parts.named ? value_of_items(VALUE_RECORD, items, count / 2)
@@ -139,11 +202,13 @@ Value json_open(Value value, Arena *arena)
  * Whether this name is a better match than those before it. An exact match beats one that differs
  * in case; *exact records that there has been one.
  */
-static bool is_best_name(Value candidate, Text name, bool *exact)
+static inline bool is_best_name(Text candidate, Text name, bool *exact)
 {
-	if (text_equal(value_bytes(candidate), name))
+	if (text_equal(candidate, name))
 		return *exact = true;
-	return !*exact && text_equal_ignoring_case(value_bytes(candidate), name);
+	uint8_t first = (uint8_t)peek(candidate, 0), wanted = (uint8_t)peek(name, 0);
+	bool plainly_differs = (first | wanted) < 0x80 && (first ^ wanted) & ~0x20;
+	return !*exact && !plainly_differs && text_equal_ignoring_case(candidate, name);
 }
 
 Value value_member(Value object, Text name, Arena *arena)
@@ -152,13 +217,13 @@ Value value_member(Value object, Text name, Arena *arena)
 	if (object.type == VALUE_JSON) {
 		Text found = text_of("null");
 		for (Parts parts = parts_of(object); parts.named && next_part(&parts);)
-			if (is_best_name(json_to_value(parts.name, arena), name, &exact))
+			if (is_best_name(name_of(&parts, arena), name, &exact))
 				found = parts.value;
 		return json_to_value(found, arena);
 	}
 	Value found = value_null();
 	for (size_t i = 0; object.type == VALUE_RECORD && i < object.size; i++)
-		if (is_best_name(object.items[2 * i], name, &exact))
+		if (is_best_name(value_bytes(object.items[2 * i]), name, &exact))
 			found = object.items[2 * i + 1];
 	return found;
 }

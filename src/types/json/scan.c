@@ -1,6 +1,4 @@
 /* Checking JSON, by recursive descent. */
-#include <ctype.h>
-
 #include "types/json/json.h"
 #include "types/json/text.h"
 
@@ -33,17 +31,6 @@ static JsonScan scan_number(Text *rest)
 	return take_while(rest, is_digit).size ? JSON_WHOLE : stop_at(rest);
 }
 
-/* What follows a backslash. */
-static bool take_escape(Text *rest)
-{
-	if (!take_byte(rest, 'u'))
-		return peek(*rest, 0) && strchr("\"\\/bfnrt", rest->bytes[0]) && take_bytes(rest, 1).size;
-	for (int i = 0; i < 4; i++, take_bytes(rest, 1))
-		if (!isxdigit((unsigned char)peek(*rest, 0)))
-			return false;
-	return true;
-}
-
 static JsonScan scan_string(Text *rest)
 {
 	if (!take_byte(rest, '"'))
@@ -52,7 +39,7 @@ static JsonScan scan_string(Text *rest)
 		take_unescaped(rest, true);
 		if (take_byte(rest, '"'))
 			return JSON_WHOLE;
-		if (!take_byte(rest, '\\') || !take_escape(rest))
+		if (!take_byte(rest, '\\') || !take_json_escape(rest))
 			return stop_at(rest);
 	}
 }
@@ -111,4 +98,11 @@ JsonScan json_scan(Text text, size_t *size)
 	JsonScan scan = scan_value(&rest, 0);
 	*size = text.size - rest.size;
 	return scan;
+}
+
+bool json_is_nest(Text text)
+{
+	size_t size;
+	return (peek(text, 0) == '{' || peek(text, 0) == '[') && json_scan(text, &size) == JSON_WHOLE &&
+	       size == text.size;
 }

@@ -8,18 +8,12 @@
 
 static inline bool is_json_space(char c)
 {
-	return c == ' ' || c == '\n' || c == '\t' || c == '\r';
+	return (uint8_t)c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r');
 }
 
 static inline void take_json_spaces(Text *rest)
 {
 	take_while(rest, is_json_space);
-}
-
-/* Sets the top bit of the first byte that is below `limit`. Later bytes may be set wrongly. */
-static inline uint64_t flag_bytes_below(uint64_t word, uint8_t limit)
-{
-	return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
 }
 
 /*
@@ -43,6 +37,19 @@ static inline Text take_unescaped(Text *rest, bool past_ascii)
 			break;
 	}
 	return take_bytes(rest, size);
+}
+
+/* What follows a backslash. If that is no escape, it takes as much as could be one. */
+static inline bool take_json_escape(Text *rest)
+{
+	static const bool is_short[256] = {['"'] = true, ['\\'] = true, ['/'] = true, ['b'] = true,
+	                                   ['f'] = true, ['n'] = true,  ['r'] = true, ['t'] = true};
+	if (!take_byte(rest, 'u'))
+		return is_short[(uint8_t)peek(*rest, 0)] && take_bytes(rest, 1).size;
+	for (int i = 0; i < 4; i++, take_bytes(rest, 1))
+		if (!is_hex_digit(peek(*rest, 0)))
+			return false;
+	return true;
 }
 
 #endif
