@@ -22,7 +22,7 @@ HEADERS := stdio.h:libc6-dev csv.h:libcsv-dev jansson.h:libjansson-dev pcre2.h:l
 	utf8proc.h:libutf8proc-dev sha2.h:libmd-dev librdkafka/rdkafka.h:librdkafka-dev \
 	lzma.h:liblzma-dev bzlib.h:libbz2-dev lz4frame.h:liblz4-dev rocksdb/c.h:librocksdb-dev \
 	snappy-c.h:libsnappy-dev brotli/decode.h:libbrotli-dev curl/curl.h:libcurl4-openssl-dev \
-	maxminddb.h:libmaxminddb-dev
+	maxminddb.h:libmaxminddb-dev isa-l/igzip_lib.h:libisal-dev
 BUILD_PACKAGES := gcc tzdata $(foreach pair,$(HEADERS),$(lastword $(subst :, ,$(pair))))
 TEST_PACKAGES := bats bzip2 clang clang-format clang-tidy dpkg-dev fish git jq kcat logrotate lz4 \
 	mandoc mypy netcat-openbsd openssl procps python3 shellcheck sqlite3 strace time tmux xz-utils zip zsh zstd \
@@ -40,7 +40,7 @@ flags_fuzz := $(flags_asan) -fsanitize=fuzzer-no-link
 .build/fuzz/src/analyzer/%.o .build/fuzz/src/plan/%.o .build/fuzz/src/cli/%.o: \
 	flags_fuzz += -fno-sanitize=pointer-overflow
 
-LIBRARIES := -lcsv -ljansson -lpcre2-8 -lz -lzstd -lsqlite3 -lutf8proc -lmd -lm
+LIBRARIES := -lcsv -ljansson -lpcre2-8 -lz -lisal -lzstd -lsqlite3 -lutf8proc -lmd -lm
 # RocksDB is loaded on demand, by a name that changes with each of its releases.
 ROCKSDB_SONAME = $(shell objdump -p "$$($(CC) -print-file-name=librocksdb.so)" | sed -n 's/ *SONAME *//p')
 ROCKSDB_PACKAGE = $(subst .so.,,$(ROCKSDB_SONAME))

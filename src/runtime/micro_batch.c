@@ -101,6 +101,8 @@ static bool commit(MicroBatch *self, Error *error)
 {
 	assert(!self->is_open && self->is_uncommitted);
 	const BatchServices *with = &self->with;
+	if (!inputs_verify(with->inputs, error))
+		return false;
 	json_t *output = outputs_prepare_commit(with->outputs, error);
 	if (!output)
 		return false;

@@ -28,6 +28,9 @@ HeadStatus stream_detect_format(Stream *stream, const SourceOptions *options, Te
                                 size_t *preamble, Error *error);
 void stream_free(Stream *stream);
 
+/* Keeps the last TAIL_SIZE of all the bytes that were added. */
+void tail_add(Buffer *tail, Text bytes);
+
 /* The size of the text up to and with its last LF, or else its last CR; 0 if it has none. */
 size_t whole_lines_size(Text text);
 size_t leading_nul_count(Text text);

@@ -2,10 +2,6 @@
 
 #include "source/connector.h"
 
-enum {
-	STEP_SIZE = 64 << 10,
-};
-
 struct Decompressor {
 	const Codec *codec; /* NULL if the bytes are only transcoded */
 	void *codec_state;
@@ -79,8 +75,8 @@ static bool unpack(Decompressor *decompressor, Buffer *out, Error *error)
 	}
 	CodecStep step = {.name = decompressor->name,
 	                  .input = input,
-	                  .output = buffer_reserve(out, STEP_SIZE),
-	                  .room = STEP_SIZE};
+	                  .output = buffer_reserve(out, DECOMPRESSOR_STEP_SIZE),
+	                  .room = DECOMPRESSOR_STEP_SIZE};
 	if (!codec->unpack(decompressor->codec_state, &step, error))
 		return false;
 	decompressor->input_from += step.used;

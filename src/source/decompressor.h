@@ -5,6 +5,10 @@
 #include "source/codec/codec.h"
 #include "source/transcoder.h"
 
+enum {
+	DECOMPRESSOR_STEP_SIZE = 64 << 10 /* the most that a codec makes in one step */
+};
+
 typedef struct Decompressor Decompressor;
 
 /* `codec`, `encoding` and `log` may be NULL. */

@@ -152,6 +152,7 @@ typedef struct SourceOptions {
 	const char *const *own_paths; /* the checkpoint, output, rejects and progress: never input */
 	size_t own_path_count;
 	const Log *log;
+	unsigned workers;
 
 	bool has_zone; /* so a new file may have to go on from the local time of the one before */
 	bool has_watermark;
@@ -192,7 +193,7 @@ typedef struct Source Source;
 
 /*
  * What a kind of source can do, and the methods that do it. No method waits for input to arrive.
- * Only `fill` is called by several threads at once.
+ * Only `fill` and `work_ahead` are called by several threads at once.
  */
 typedef struct SourceKind {
 	bool is_live;     /* a pipe or socket: it cannot be read again, and has no present end */
@@ -228,6 +229,12 @@ typedef struct SourceKind {
 
 	/* If `take` may leave bytes `unfilled`: reads them. */
 	bool (*fill)(Source *source, Chunk *chunk, Error *error);
+
+	/* Optional, beside `take`: does a little of a later take's work. False if there was none. */
+	bool (*work_ahead)(Source *source);
+
+	/* Optional, before a commit: fails if some of what has been taken turns out to be damaged. */
+	bool (*verify)(Source *source, Error *error);
 
 	/* If `is_live`: the run is stopping. `take` then gives what has arrived, and TAKE_ENDED. */
 	void (*stop)(Source *source);

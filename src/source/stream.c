@@ -1,14 +1,19 @@
 /* Streams and their chunks. */
 #include "source/connector.h"
 
+void tail_add(Buffer *tail, Text bytes)
+{
+	Text end = text_after(bytes, bytes.size - LESSER(bytes.size, TAIL_SIZE));
+	size_t kept = LESSER(tail->size, TAIL_SIZE - end.size);
+	buffer_drop_front(tail, tail->size - kept);
+	buffer_add(tail, end);
+}
+
 void stream_consume(Stream *stream, Text bytes, uint64_t lines)
 {
 	stream->consumed += bytes.size;
 	stream->lines += lines;
-	Text end = text_after(bytes, bytes.size - LESSER(bytes.size, TAIL_SIZE));
-	size_t kept = LESSER(stream->tail.size, TAIL_SIZE - end.size);
-	buffer_drop_front(&stream->tail, stream->tail.size - kept);
-	buffer_add(&stream->tail, end);
+	tail_add(&stream->tail, bytes);
 }
 
 void stream_rewind(Stream *stream)

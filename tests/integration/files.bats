@@ -135,6 +135,47 @@ load ../sources
 	[[ ! -s out.csv ]]
 }
 
+@test "a new archive is unpacked once under a checkpoint, and is known again afterwards" {
+	rows 1 400000 | gzip >log.gz
+	ASAN_OPTIONS=detect_leaks=0 strace -f -o calls -P "$PWD/log.gz" -e trace=pread64 \
+		"$WEIR" 'log*' -j 1 -c state --to out.csv
+	(($(awk '/pread64/ {sum += $NF} END {print sum}' calls) < $(wc -c <log.gz) * 3 / 2))
+	gunzip log.gz
+	rows 400001 400010 >>log
+	weir 'log*' -c state --to out.csv
+	has_ids out.csv 400010
+}
+
+@test "a run that stops inside a new archive leaves the position that a whole survey gives" {
+	rows 1 100000 | gzip >log.gz
+	weir log.gz -c open --batch-rows 30000 --to open.csv
+	weir log.gz -c whole --time id --time-format epoch-s --until 2000-01-01 --to whole.csv
+	same "$(jq -c '.. | .cursors? | values' open/manifest*)" \
+		"$(jq -c '.. | .cursors? | values' whole/manifest*)"
+}
+
+@test "archives that begin alike are told apart, and a packed copy is not read" {
+	rows 1 100000 | gzip >a.gz
+	{ rows 1 1000 && rows 200001 299000; } | gzip >b.gz
+	rows 300001 400000 >c
+	gzip -k c
+	run -0 weir '[abc]*' -c state -a 'count(*) as n' -m complete -o csv
+	same "$output" n 300000
+}
+
+@test "archives that are unpacked ahead give their rows and their damage in order" {
+	for part in 1 2 3 4 5 6; do
+		rows $((part * 200000 - 199999)) $((part * 200000)) | gzip -1 >part$part.gz
+	done
+	touch -r part1.gz part*.gz
+	weir 'part*.gz' -j 4 -o csv | cmp - <(echo id && seq 1200000)
+	printf XXXX | dd of=part4.gz bs=1 seek=200000 conv=notrunc status=none
+	touch -r part1.gz part4.gz
+	run -1 weir 'part*.gz' -j 4 --to out.csv
+	holds "$output" 'part4.gz: damaged gzip data'
+	weir 'part*.gz' -j 4 --limit 500000 -o csv | cmp - <(echo id && seq 500000)
+}
+
 @test "--encoding reads files, archives and pipes" {
 	{ echo name,n && seq -f 'Zoë €,%.0f' 50000; } >plain.csv
 	for encoding in utf-16 utf-16be windows-1252; do

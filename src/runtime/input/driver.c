@@ -8,6 +8,7 @@
 
 #include <assert.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include "runtime/input/columns.h"
 #include "runtime/input/pacer.h"
@@ -17,6 +18,8 @@ enum {
 	MOST_CHUNKS_ALONE = 4,
 	SMALL_CHUNK_SIZE = CHUNK_SIZE / 2,
 };
+
+#define LONGEST_SPIN MILLISECOND
 
 typedef struct TakenChunk {
 	bool exists;
@@ -78,10 +81,31 @@ static bool is_stopped(const Input *input)
 	return input->context->pool->failed || input->context->halted;
 }
 
+/*
+ * A take that unpacks a file is slow, and the next should follow it at once. So a worker does not
+ * go to sleep on the lock, but works ahead or yields. A pipe's take may be waiting for its writer.
+ */
+static void lock_scan(ScanDriver *self)
+{
+	const Input *input = self->input;
+	int64_t sleep_at = TIME_MAX;
+	while (pthread_mutex_trylock(&self->lock) != 0) {
+		if (input->methods->work_ahead && input->methods->work_ahead(input->scan))
+			continue;
+		int64_t now = clock_steady();
+		sleep_at = LESSER(sleep_at, now + LONGEST_SPIN);
+		if (now >= sleep_at || input->plan->traits.is_live) {
+			pthread_mutex_lock(&self->lock);
+			return;
+		}
+		sched_yield();
+	}
+}
+
 static TakenChunk take(ScanDriver *self, unsigned worker)
 {
 	Input *input = self->input;
-	pthread_mutex_lock(&self->lock);
+	lock_scan(self);
 	TakenChunk chunk = {.ticket = self->next_ticket};
 	if (!self->has_run_out && !batch_limits_are_spent(&input->limits) && !is_stopped(input) &&
 	    !is_exhausted(input)) {

@@ -204,6 +204,15 @@ bool inputs_have_moved(const InputSet *inputs)
 	return false;
 }
 
+bool inputs_verify(const InputSet *inputs, Error *error)
+{
+	for (const Input *input = inputs->items; input < inputs->items + inputs->count; input++)
+		if (!input->is_table && input->is_open && input->methods->verify &&
+		    !input->methods->verify(input->scan, error))
+			return false;
+	return true;
+}
+
 uint64_t inputs_bytes_expected(const InputSet *inputs)
 {
 	uint64_t bytes = 0;

@@ -34,6 +34,9 @@ bool inputs_are_catching_up(const InputSet *inputs);
 /* Whether some position has changed since it was saved, even with no row read. */
 bool inputs_have_moved(const InputSet *inputs);
 
+/* Before a commit: fails if rows have been made of input that is damaged. */
+bool inputs_verify(const InputSet *inputs, Error *error);
+
 /* About how many bytes the run will read in all; 0 if that is unknown. */
 uint64_t inputs_bytes_expected(const InputSet *inputs);
 

@@ -101,8 +101,8 @@ typedef struct ScanBatch {
 } ScanBatch;
 
 /*
- * None waits for input to arrive. Every method is required, but a scan that has just one watermark
- * may leave out `list_splits` and `take_split`, and give no spans.
+ * None waits for input to arrive. Every method is required unless it says otherwise, but a scan
+ * that has just one watermark may leave out `list_splits` and `take_split`, and give no spans.
  */
 typedef struct ScanMethods {
 	/*
@@ -128,6 +128,8 @@ typedef struct ScanMethods {
 	ScanState (*state)(const void *scan);
 	/* Adds what would bring new input; if `only_waiting`, just for the splits that are waiting. */
 	void (*watch)(const void *scan, bool only_waiting, Watch *watch);
+	/* Optional, before a commit: fails if rows have been made of input that is damaged. */
+	bool (*verify)(void *scan, Error *error);
 	/* Sets members of `positions` to how far each split has become rows. */
 	void (*save)(void *scan, json_t *positions);
 	/* Only under a watermark, and before each pass: adds the splits that may have more to give. */
@@ -153,6 +155,8 @@ typedef struct ScanMethods {
 	 */
 	ScanTake (*take_split)(void *scan, unsigned worker, Split *split, size_t wanted, uint64_t *size,
 	                       Error *error);
+	/* Optional, while another worker takes: does a little later work. False if there was none. */
+	bool (*work_ahead)(void *scan);
 	/*
 	 * Decodes the chunk of the task's worker. It takes the rows off the row limit, unless `take`
 	 * knew their number and did. A failure goes to worker_pool_fail and gives an empty batch,

@@ -45,6 +45,7 @@ static void *create(Input *input, const Plan *outline, Error *error)
 		.own_paths = context->own_paths.items,
 		.own_path_count = context->own_paths.count,
 		.log = context->log,
+		.workers = context->pool->size,
 		.detect_format = detect_format,
 		.choose_part = input_query_has_range(input->query) ? choose_part : NULL,
 		.context = self,
@@ -228,6 +229,16 @@ static void watch_sources(const void *scan, bool only_waiting, Watch *watch)
 	}
 }
 
+static bool verify(void *scan, Error *error)
+{
+	const SourceList *sources = &((TextScan *)scan)->sources;
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->items[i]->kind->verify &&
+		    !sources->items[i]->kind->verify(sources->items[i], error))
+			return false;
+	return true;
+}
+
 static void save(void *scan, json_t *positions)
 {
 	TextScan *self = scan;
@@ -335,6 +346,16 @@ static ScanTake take(void *scan, unsigned worker, bool is_first, uint64_t *size,
 		return result;
 	}
 	return SCAN_TOOK_NOTHING;
+}
+
+static bool work_ahead(void *scan)
+{
+	const SourceList *sources = &((TextScan *)scan)->sources;
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->items[i]->kind->work_ahead &&
+		    sources->items[i]->kind->work_ahead(sources->items[i]))
+			return true;
+	return false;
 }
 
 /* Gives the worker the reader that its chunk's stream needs. */
@@ -491,12 +512,14 @@ const ScanMethods text_scan_methods = {
 	.stop = stop,
 	.state = scan_state,
 	.watch = watch_sources,
+	.verify = verify,
 	.save = save,
 	.has_seen_field = has_seen_field,
 	.take_pending = take_pending,
 	.list_splits = text_scan_list_splits,
 	.take = take,
 	.take_split = text_scan_take_split,
+	.work_ahead = work_ahead,
 	.read = read_chunk,
 	.locate = locate,
 	.sample = sample,

@@ -31,7 +31,7 @@ typedef struct Codec {
 	void *(*create)(Error *error);
 	void (*destroy)(void *state);
 
-	/* Unpacks until the input is used, the output is full, or a member ends. */
+	/* Unpacks some of the input, or at least fills the output. It stops where a member ends. */
 	bool (*unpack)(void *state, CodecStep *step, Error *error);
 } Codec;
 

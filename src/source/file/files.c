@@ -14,7 +14,9 @@
 #include "source/file/opening.h"
 #include "source/file/part.h"
 #include "source/file/positions.h"
+#include "source/file/read_ahead.h"
 #include "source/file/rotation.h"
+#include "source/file/survey.h"
 #include "types/units.h"
 
 #define SOURCE_NAME "files"
@@ -43,6 +45,7 @@ typedef struct Files {
 	bool has_polled;
 
 	Backlog backlog;
+	ReadAhead read_ahead;
 	GrowingLogs growing; /* under a watermark */
 	SplitTimes unknown_times;
 	atomic_bool disturbed; /* a file changed under us, so the queue is out of date */
@@ -86,6 +89,7 @@ static void fill_queue(Files *files)
 	for (size_t i = 0; i < queue->count; i++) {
 		TrackedFile *tracked = queue->items[i];
 		tracked->stream.sample = tracked->reader.is_direct ? sample_lines : NULL;
+		read_ahead_offer(tracked, files->options);
 		uint64_t size = file_reader_size(&tracked->reader);
 		if (size == SIZE_UNKNOWN || files->source.bytes_expected == SIZE_UNKNOWN)
 			files->source.bytes_expected = SIZE_UNKNOWN;
@@ -136,6 +140,7 @@ static void release_listing(Files *files)
 		tracked->holder = NULL;
 		tracked->has_namesake = tracked->was_rewritten = false;
 	}
+	read_ahead_clear(&files->read_ahead);
 	listing_free(&files->listing);
 }
 
@@ -275,6 +280,7 @@ static void leave(TrackedFile *tracked)
 static bool begin(Files *files, TrackedFile *tracked, Error *error)
 {
 	Stream *stream = &tracked->stream;
+	read_ahead_withdraw(tracked);
 	tracked->reader.log = files->options->log;
 	tracked->keeps_descriptor = tracked->reader.descriptor >= 0 || !files->backlog.open_count ||
 	                            files->backlog.open_count < descriptor_allowance();
@@ -324,6 +330,8 @@ static bool decode_chunk(TrackedFile *tracked, size_t size, Chunk *chunk, Error 
 	size_t lines = whole_lines_size(buffer_text(&chunk->bytes));
 	if (!chunk->ends_file && lines)
 		chunk->bytes.size = lines;
+	if (survey_is_open(tracked))
+		survey_add(tracked, chunk->offset, buffer_text(&chunk->bytes), chunk->ends_file);
 	return true;
 }
 
@@ -389,6 +397,8 @@ static Take take_from(Files *files, TrackedFile *tracked, size_t size, Chunk *ch
 		file_reader_pause(&tracked->reader);
 	}
 	if (chunk->ends_file) {
+		if (tracked->has_unjudged_end)
+			tracked_file_judge_end(tracked, files->options);
 		chunk->ends_stream = tracked->is_final;
 		chunk->is_quiet = is_quiet(files, tracked);
 		backlog_finish(&files->backlog, tracked);
@@ -432,6 +442,25 @@ static void list_splits(Source *source, SplitList *splits)
 		logs_list_growing(&files->growing, files->options, splits);
 }
 
+static bool work_ahead(Source *source)
+{
+	Files *files = (Files *)source;
+	return read_ahead_step(&files->read_ahead, &files->backlog.queue);
+}
+
+/* An archive's checksum is at its end, and damage before that may well look like lines. */
+static bool verify(Source *source, Error *error)
+{
+	const TrackedFileList *begun = &((Files *)source)->positions.begun;
+	for (size_t i = 0; i < begun->count; i++) {
+		bool changed = false;
+		if (survey_is_open(begun->items[i]) && !survey_finish(begun->items[i], &changed, error) &&
+		    !changed)
+			return false;
+	}
+	return true;
+}
+
 static json_t *save(Source *source)
 {
 	source->moved = false;
@@ -451,6 +480,7 @@ static void close_files(Source *source)
 		follower_stop(&files->follower);
 	positions_free(&files->positions);
 	tracked_files_free(&files->tracked_files);
+	read_ahead_clear(&files->read_ahead);
 	backlog_free(&files->backlog);
 	logs_forget_growing(&files->growing);
 	listing_free(&files->listing);
@@ -463,6 +493,7 @@ static Files *create(const SourceKind *kind, const char *name, const SourceOptio
 	Files *files = allocate_zeroed(1, sizeof *files);
 	files->source = (Source){.kind = kind, .name = name, .descriptor = -1, .poll_at = TIME_MAX};
 	files->options = options;
+	read_ahead_init(&files->read_ahead, options->workers);
 	files->search = (Search){.options = options, .notifier = -1};
 	return files;
 }
@@ -477,6 +508,8 @@ Source *files_open(const char *const *patterns, size_t count, const SourceOption
 		.list_splits = list_splits,
 		.take_split = take_split,
 		.fill = fill,
+		.work_ahead = work_ahead,
+		.verify = verify,
 		.save = save,
 		.close = close_files,
 	};

@@ -161,13 +161,11 @@ static void assign_holder(Identifier *identifier, TrackedFile *tracked, const Fi
 	                      tracked->stream.modified != timespec_micros(file->modified);
 	hold(identifier, tracked, file);
 	index_add_file(&identifier->judge.matcher.index, tracked);
+	index_add_heads(&identifier->judge.matcher.index, tracked);
 	identifier->result->moved |= tracked->stamp != file_entry_stamp(file);
 	tracked->stamp = file_entry_stamp(file);
 	tracked->end_hash = reader->end_hash;
-	tracked->is_final = file_reader_is_final(reader, identifier->options);
-	if (reader->cut_short && tracked->is_final)
-		log_warning(identifier->options->log, "%s is cut short; only what it holds so far is read",
-		            file->path);
+	tracked_file_judge_end(tracked, identifier->options);
 	stream_rewind(&tracked->stream);
 	if (tracked->is_waiting || !needs_reading(tracked, file, identifier->options)) {
 		file_reader_close(reader);
@@ -346,6 +344,7 @@ static bool identify_changed(Identifier *identifier, ChangedFile *changed, size_
 	for (size_t i = 0; i < identifier->tracked_files->count; i++) {
 		TrackedFile *tracked = identifier->tracked_files->items[i];
 		index_add_file(&identifier->judge.matcher.index, tracked);
+		index_add_heads(&identifier->judge.matcher.index, tracked);
 		if (!tracked->holder && tracked->fingerprint.size)
 			index_add_fingerprint(&identifier->judge.matcher.index, tracked);
 	}

@@ -7,6 +7,7 @@
 enum {
 	WHOLE_PATH = 1,
 	BASE_NAME,
+	WHOLE_HEAD,
 };
 
 struct IndexEntry {
@@ -132,12 +133,12 @@ uint64_t named_fingerprint_key(uint64_t key, const char *path)
 	return hash_text(base_name(text_of(path)), key);
 }
 
-static bool has_key(const TrackedFileIndex *index, uint64_t key)
+static const IndexEntry *find_first(const TrackedFileIndex *index, uint64_t key)
 {
 	const IndexEntry *entry = *bucket(index, key);
 	while (entry && entry->key != key)
 		entry = entry->next;
-	return entry != NULL;
+	return entry;
 }
 
 void index_add_fingerprint(TrackedFileIndex *index, TrackedFile *tracked)
@@ -145,13 +146,32 @@ void index_add_fingerprint(TrackedFileIndex *index, TrackedFile *tracked)
 	uint64_t start = tracked_file_start_key(tracked),
 			 size_seen = fingerprint_key(start, tracked->fingerprint.size, 0);
 	index->head_sizes[LESSER(tracked->fingerprint.size, FINGERPRINT_HEAD_SIZE)] = true;
-	if (!has_key(index, size_seen)) {
+	if (!find_first(index, size_seen)) {
 		add(index, size_seen, tracked);
 		add(index, start, tracked);
 	}
 	uint64_t key = tracked_file_fingerprint_key(tracked);
 	add(index, key, tracked);
 	add(index, named_fingerprint_key(key, tracked->name), tracked);
+}
+
+static uint64_t head_key(uint64_t head)
+{
+	return hash_text((Text){(const char *)&head, sizeof head}, WHOLE_HEAD);
+}
+
+void index_add_heads(TrackedFileIndex *index, TrackedFile *tracked)
+{
+	const Fingerprint known[] = {tracked->fingerprint, tracked->reach};
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (known[i].size >= FINGERPRINT_HEAD_SIZE && !find_first(index, head_key(known[i].head)))
+			add(index, head_key(known[i].head), tracked);
+}
+
+TrackedFile *index_find_head(const TrackedFileIndex *index, uint64_t head)
+{
+	const IndexEntry *entry = find_first(index, head_key(head));
+	return entry ? entry->tracked : NULL;
 }
 
 void index_find_start(const TrackedFileIndex *index, uint64_t key, TrackedFileList *found)

@@ -20,6 +20,10 @@ void index_free(TrackedFileIndex *index);
 void index_add_stamp(TrackedFileIndex *index, TrackedFile *tracked);
 void index_add_file(TrackedFileIndex *index, TrackedFile *tracked); /* its name and file id */
 void index_add_fingerprint(TrackedFileIndex *index, TrackedFile *tracked);
+void index_add_heads(TrackedFileIndex *index, TrackedFile *tracked);
+
+/* The first to be added of those whose head is whole, and has this hash; or NULL. */
+TrackedFile *index_find_head(const TrackedFileIndex *index, uint64_t head);
 
 /* Each of these adds to `found`, which does not own them. */
 void index_find_stamp(const TrackedFileIndex *index, uint64_t stamp, TrackedFileList *found);

@@ -2,6 +2,7 @@
 
 #include "source/file/kinship.h"
 #include "source/file/rotation.h"
+#include "source/file/survey.h"
 #include "util/clock.h"
 
 /* A followed file that may be in the midst of being written again gets this long to go on. */
@@ -222,9 +223,11 @@ static void try_truncated(Judge *judge, const TrackedFile *candidate, const Trac
 		*verdict = (Verdict){.copies = tracked, .is_doubtful = true};
 }
 
-bool judge_file(Judge *judge, TrackedFile *candidate, Verdict *verdict)
+static bool find_verdict(Judge *judge, TrackedFile *candidate, bool may_leave_open,
+                         Verdict *verdict)
 {
-	if (!matcher_survey(&judge->matcher, candidate))
+	*verdict = (Verdict){0};
+	if (!matcher_survey(&judge->matcher, candidate, may_leave_open))
 		return false;
 	find_relatives(judge, candidate->reader.file);
 	if (!find_resumed(judge, candidate, verdict))
@@ -252,6 +255,15 @@ bool judge_file(Judge *judge, TrackedFile *candidate, Verdict *verdict)
 			try_truncated(judge, candidate, tracked, verdict);
 	}
 	return true;
+}
+
+/* An open survey is enough only to find that a file is new, and only if all of it will be read. */
+bool judge_file(Judge *judge, TrackedFile *candidate, Verdict *verdict)
+{
+	if (!find_verdict(judge, candidate, !judge->options->choose_part, verdict))
+		return false;
+	bool is_new = !verdict->resumes && !verdict->copies && !verdict->resembles;
+	return is_new || !survey_is_open(candidate) || find_verdict(judge, candidate, false, verdict);
 }
 
 bool judge_expects_rewrite(Judge *judge, const TrackedFile *candidate, const Verdict *verdict)

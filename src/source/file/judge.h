@@ -1,4 +1,4 @@
-/* Says what a changed file is, by rules 2 to 5 at the top of identity.c. It changes no state. */
+/* Says what a changed file is, by rules 2 to 5 at the top of identity.c. It changes no position. */
 #ifndef WEIR_SOURCE_FILE_JUDGE_H
 #define WEIR_SOURCE_FILE_JUDGE_H
 

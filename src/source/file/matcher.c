@@ -1,5 +1,6 @@
 #include "source/file/matcher.h"
 
+#include "source/file/survey.h"
 #include "util/hash.h"
 
 void matcher_free(FileMatcher *matcher)
@@ -72,9 +73,7 @@ static bool take_samples(FileMatcher *matcher, TrackedFile *candidate, uint64_t 
 			return false;
 		if (matcher->scratch.size < TAIL_SIZE)
 			break;
-		uint64_t hash = scratch_hash(matcher);
-		for (size_t byte = 0; byte < SAMPLE_SIZE; byte++)
-			buffer_add_byte(&candidate->samples, (char)(hash >> 8 * byte));
+		tracked_file_add_sample(candidate, buffer_text(&matcher->scratch));
 		if (!note_fingerprints(matcher, reader, start_key(head, buffer_text(&candidate->samples))))
 			return false;
 	}
@@ -87,7 +86,17 @@ static int compare_fingerprints(const void *first, const void *second)
 	return (a->size < b->size) - (a->size > b->size);
 }
 
-bool matcher_survey(FileMatcher *matcher, TrackedFile *candidate)
+/* A file that begins alike is about to be compared with this one, which takes all of its reach. */
+static bool close_survey(FileMatcher *matcher, TrackedFile *alike)
+{
+	bool changed = false;
+	bool ok =
+		!survey_is_open(alike) || !alike->holder || survey_finish(alike, &changed, matcher->error);
+	matcher->raced |= changed;
+	return ok;
+}
+
+bool matcher_survey(FileMatcher *matcher, TrackedFile *candidate, bool may_leave_open)
 {
 	FileReader *reader = &candidate->reader;
 	Buffer *head = &candidate->head;
@@ -100,6 +109,14 @@ bool matcher_survey(FileMatcher *matcher, TrackedFile *candidate)
 		hash = head_hash_add(hash, head->bytes[size - 1]);
 		if (matcher->index.head_sizes[size] && !note_fingerprints(matcher, reader, hash))
 			return false;
+	}
+	TrackedFile *alike = index_find_head(&matcher->index, hash);
+	if (alike && !close_survey(matcher, alike))
+		return false;
+	if (may_leave_open && !alike && !matcher->fingerprint_count && file_reader_is_packed(reader) &&
+	    file_reader_size(reader) == SIZE_UNKNOWN) {
+		candidate->reach = (Fingerprint){SIZE_UNKNOWN, hash, 0};
+		return true;
 	}
 	if (!take_samples(matcher, candidate, hash) || !file_reader_measure(reader, matcher->error) ||
 	    !read_tail(matcher, reader, file_reader_size(reader)))

@@ -27,9 +27,9 @@ void matcher_free(FileMatcher *matcher);
 
 /*
  * Finds the candidate's head, samples and reach, and the fingerprints that it starts with, in one
- * pass.
+ * pass. If it `may_leave_open`, it stops at the head of an archive that begins as no other file.
  */
-bool matcher_survey(FileMatcher *matcher, TrackedFile *candidate);
+bool matcher_survey(FileMatcher *matcher, TrackedFile *candidate, bool may_leave_open);
 
 /* Whether the candidate starts with all that the tracked file's holder holds. */
 bool matcher_extends(FileMatcher *matcher, TrackedFile *candidate, const TrackedFile *tracked,

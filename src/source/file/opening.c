@@ -11,7 +11,16 @@ bool file_reader_is_final(const FileReader *reader, const SourceOptions *options
 {
 	if (!reader->may_grow || file_has_settled(reader->file, options))
 		return true;
-	return !reader->cut_short && (options->drain || reader->codec || reader->file->member);
+	return !reader->cut_short && (options->drain || file_reader_is_packed(reader));
+}
+
+void tracked_file_judge_end(TrackedFile *tracked, const SourceOptions *options)
+{
+	tracked->is_final = file_reader_is_final(&tracked->reader, options);
+	tracked->has_unjudged_end = file_reader_size(&tracked->reader) == SIZE_UNKNOWN;
+	if (tracked->reader.cut_short && tracked->is_final)
+		log_warning(options->log, "%s is cut short; only what it holds so far is read",
+		            tracked->reader.file->path);
 }
 
 static HeadStatus detect_from_head(TrackedFile *tracked, const SourceOptions *options, Buffer *head,

@@ -16,4 +16,7 @@ bool file_has_settled(const FileEntry *file, const SourceOptions *options);
 /* Whether its end ends a record, even with no line end. */
 bool file_reader_is_final(const FileReader *reader, const SourceOptions *options);
 
+/* Sets `is_final` by that, and warns if a final archive is cut short. */
+void tracked_file_judge_end(TrackedFile *tracked, const SourceOptions *options);
+
 #endif

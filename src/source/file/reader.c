@@ -107,17 +107,56 @@ static bool read_next(FileReader *reader, Buffer *out, Error *error)
 	return false;
 }
 
-static bool decode_more(FileReader *reader, Error *error)
+/* Sets *has_ended, and adds nothing, if the file has no more. */
+static bool decode_step(FileReader *reader, Buffer *out, bool *has_ended, Error *error)
 {
+	*has_ended = false;
 	if (decompressor_needs_input(reader->decompressor)) {
 		Buffer *input = decompressor_input(reader->decompressor);
 		if (!read_next(reader, input, error))
 			return false;
 		reader->read_to += input->size;
-		if (!input->size)
-			return reach_end(reader, error);
+		*has_ended = !input->size;
 	}
-	return decompressor_run(reader->decompressor, &reader->window, error);
+	return *has_ended || decompressor_run(reader->decompressor, out, error);
+}
+
+static void drop_first_ahead(FileReader *reader)
+{
+	Block *block = reader->ahead;
+	reader->ahead = block->next;
+	block_give_back(block);
+}
+
+static bool decode_more(FileReader *reader, Error *error)
+{
+	if (reader->ahead) {
+		buffer_add(&reader->window, buffer_text(&reader->ahead->bytes));
+		drop_first_ahead(reader);
+		return true;
+	}
+	bool has_ended;
+	return decode_step(reader, &reader->window, &has_ended, error) &&
+	       (!has_ended || reach_end(reader, error));
+}
+
+/* A step stops where its input does, so a block takes several, for as long as they fit. */
+bool file_reader_unpack_ahead(FileReader *reader, Block *block)
+{
+	Error ignored;
+	bool was_awake = reader->descriptor >= 0, has_ended = false;
+	bool ok =
+		file_reader_wake(reader, &ignored) && (reader->decompressor || restart(reader, &ignored));
+	buffer_reserve(&block->bytes, AHEAD_BLOCK_SIZE);
+	while (ok && !has_ended && block->bytes.size + DECOMPRESSOR_STEP_SIZE <= AHEAD_BLOCK_SIZE)
+		ok = decode_step(reader, &block->bytes, &has_ended, &ignored);
+	*(reader->ahead ? &reader->last_ahead->next : &reader->ahead) = block;
+	reader->last_ahead = block;
+	if (!ok)
+		file_reader_rest(reader, true);
+	if (!was_awake)
+		file_reader_pause(reader);
+	return ok && !has_ended;
 }
 
 /* Makes the window hold [from, to), as far as there is any. The last TAIL_SIZE bytes stay too. */
@@ -232,6 +271,8 @@ void file_reader_rest(FileReader *reader, bool keep_descriptor)
 	reader->decompressor = NULL;
 	unzipper_reset(&reader->unzipper);
 	buffer_free(&reader->window);
+	while (reader->ahead)
+		drop_first_ahead(reader);
 	if (!keep_descriptor)
 		file_reader_pause(reader);
 }

@@ -8,9 +8,14 @@
 
 #include <stdatomic.h>
 
+#include "source/file/block_pool.h"
 #include "source/file/zip.h"
 
 #define SIZE_UNKNOWN UINT64_MAX
+
+enum {
+	AHEAD_BLOCK_SIZE = 256 << 10
+};
 
 typedef struct FileReader {
 	const FileEntry *file; /* NULL when closed */
@@ -32,6 +37,7 @@ typedef struct FileReader {
 	bool exhausted;
 	Buffer window; /* decoded bytes from `window_at` on */
 	uint64_t window_at;
+	Block *ahead, *last_ahead; /* a list of decoded bytes that follow the window */
 } FileReader;
 
 /* Even after a failure it must be closed. */
@@ -48,6 +54,13 @@ bool file_reader_wake(FileReader *reader, Error *error);
 /* Adds `size` bytes to `out`, or fewer at the end. Threads may share a direct content. */
 bool file_reader_read(FileReader *reader, uint64_t offset, size_t size, Buffer *out, Error *error);
 
+/*
+ * Fills a block with the next bytes of a compressed file that has not been read, and keeps it until
+ * they are. Returns false if that should not be tried again. A failure is left for the reading to
+ * find, as it may never get that far.
+ */
+bool file_reader_unpack_ahead(FileReader *reader, Block *block);
+
 /* Reads to the end if it must, which also checks a compressed file's checksums. */
 bool file_reader_measure(FileReader *reader, Error *error);
 
@@ -61,6 +74,11 @@ bool file_end_hash(const FileEntry *file, uint64_t *end_hash);
 static inline void file_reader_cut(FileReader *reader, uint64_t size)
 {
 	reader->end = reader->origin + size;
+}
+
+static inline bool file_reader_is_packed(const FileReader *reader)
+{
+	return reader->codec || reader->file->member;
 }
 
 static inline uint64_t file_reader_size(const FileReader *reader)

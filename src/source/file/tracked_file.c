@@ -34,6 +34,7 @@ void tracked_file_destroy(TrackedFile *tracked)
 	stream_free(&tracked->stream);
 	buffer_free(&tracked->head);
 	buffer_free(&tracked->samples);
+	buffer_free(&tracked->survey_tail);
 	free(tracked->name);
 	free(tracked);
 }
@@ -56,6 +57,13 @@ bool tracked_file_is_stuck(const TrackedFile *tracked)
 {
 	size_t pending = stream_pending(&tracked->stream).size;
 	return pending && tracked->stream.consumed + pending == tracked->reach.size;
+}
+
+void tracked_file_add_sample(TrackedFile *tracked, Text tail)
+{
+	uint64_t hash = hash_text(tail, 0);
+	for (size_t byte = 0; byte < SAMPLE_SIZE; byte++)
+		buffer_add_byte(&tracked->samples, (char)(hash >> 8 * byte));
 }
 
 Text tracked_file_samples(const TrackedFile *tracked, uint64_t size)

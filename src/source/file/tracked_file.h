@@ -34,13 +34,22 @@ typedef enum Turn {
 	TURN_TAKEN,
 } Turn;
 
+/* Whether a worker may unpack a file ahead of its turn; see read_ahead.h. */
+typedef enum AheadState {
+	AHEAD_NEVER,
+	AHEAD_FREE,
+	AHEAD_BUSY,
+} AheadState;
+
 typedef struct TrackedFile {
 	Stream stream;           /* first, so that a chunk's stream can be cast to this */
 	char *name;              /* of the last file that held it */
 	Fingerprint fingerprint; /* what has been consumed */
 	Fingerprint reach;       /* all that its file holds, if known; else as `fingerprint` */
-	Buffer head;    /* the first FINGERPRINT_HEAD_SIZE bytes, while there is a use for them */
-	Buffer samples; /* a hash of the TAIL_SIZE bytes before each sample_offset that it reaches */
+	Buffer head;       /* the first FINGERPRINT_HEAD_SIZE bytes, while there is a use for them */
+	Buffer samples;    /* a hash of the TAIL_SIZE bytes before each sample_offset that it reaches */
+	uint64_t surveyed; /* while the size of its reach is SIZE_UNKNOWN, as survey.h explains... */
+	Buffer survey_tail; /* ...and the last TAIL_SIZE of those bytes */
 	size_t preamble;
 	uint64_t file_id;         /* file_entry_id of that file; 0 if the checkpoint did not say */
 	uint64_t former_file_id;  /* of the file that held it before, during this run */
@@ -60,13 +69,15 @@ typedef struct TrackedFile {
 
 	/* Since the last poll: */
 	const FileEntry *holder;
-	bool has_namesake;  /* some file has its name */
-	bool was_rewritten; /* that file is the one it had, and has changed */
-	FileReader reader;  /* open if there is something to read */
-	bool is_final;      /* the end of the content ends a record */
-	atomic_uint users;  /* of the content: `take`, and each chunk that is yet to be filled */
-	size_t queued_at;   /* this and the rest are set only if there is something to read */
+	bool has_namesake;     /* some file has its name */
+	bool was_rewritten;    /* that file is the one it had, and has changed */
+	FileReader reader;     /* open if there is something to read */
+	bool is_final;         /* the end of the content ends a record */
+	bool has_unjudged_end; /* that is a guess, until an archive shows whether it is cut short */
+	atomic_uint users;     /* of the content: `take`, and each chunk that is yet to be filled */
+	size_t queued_at;      /* this and the rest are set only if there is something to read */
 	Turn turn;
+	_Atomic AheadState ahead;
 	const struct TrackedFile *older; /* under a watermark, the generation that is read before it */
 	uint64_t next;                   /* where its next chunk starts */
 	bool keeps_descriptor;           /* from one chunk to the next */
@@ -103,6 +114,9 @@ static inline uint64_t sample_offset(size_t index)
 {
 	return (uint64_t)(4 + (index + 1) % 4) << (10 + (index + 1) / 4);
 }
+
+/* Adds the next sample, of the bytes before its offset. */
+void tracked_file_add_sample(TrackedFile *tracked, Text tail);
 
 /* The samples that it has of its first `size` bytes. */
 Text tracked_file_samples(const TrackedFile *tracked, uint64_t size);

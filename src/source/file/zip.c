@@ -8,9 +8,9 @@
  */
 #include "source/file/zip.h"
 
+#include <isa-l/crc.h>
 #include <time.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "source/file/opening.h"
 #include "source/file/rotation.h"
@@ -364,7 +364,7 @@ bool unzipper_read(Unzipper *self, const FileEntry *file, int descriptor, Buffer
 			return false;
 	}
 	Text added = text_after(buffer_text(out), before);
-	self->crc = (uint32_t)crc32_z(self->crc, (const Bytef *)added.bytes, added.size);
+	self->crc = crc32_gzip_refl(self->crc, (const uint8_t *)added.bytes, added.size);
 	self->size += added.size;
 	return self->size <= member->size || fail_damaged(file, "wrong size", error);
 }
