@@ -40,7 +40,11 @@ typedef struct Call {
 	const Zone *zone;
 	const RecordBatch *batch;
 	size_t row;
-	Buffer *out;     /* for building text; empty between uses */
+	Buffer *out; /* for building text; empty between uses */
+	struct {
+		int64_t from, until;
+		Value result;
+	} memo; /* for a function whose last result holds for a range of times; it starts empty */
 	bool has_warned; /* the warning about the order of text has been given already */
 } Call;
 

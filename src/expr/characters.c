@@ -3,13 +3,18 @@
 
 #include <utf8proc.h>
 
+#include "types/scan.h"
+#include "util/memory.h"
+
 enum {
 	SHARP_S = 0xdf
 };
 
 size_t count_characters(Text text)
 {
-	size_t count = text.size > 0;
+	if (text_is_ascii(text))
+		return text.size;
+	size_t count = 1;
 	for (size_t i = 1; i < text.size; i++)
 		count += !is_continuation(text.bytes[i]);
 	return count;
@@ -29,6 +34,8 @@ Text first_characters(Text text, int64_t count)
 
 const char *find_text(Text text, Text part)
 {
+	if (part.size == 1)
+		return memchr(text.bytes, part.bytes[0], text.size);
 	return memmem(text.bytes, text.size, part.bytes, part.size);
 }
 
@@ -46,8 +53,30 @@ void add_character(Buffer *out, int32_t code)
 	out->size += utf8proc_encode_char(code, room);
 }
 
+/* Eight bytes of ASCII. Adding to each byte sets its top bit if it is at least some letter. */
+static inline uint64_t change_case(uint64_t word, bool upper)
+{
+	char first = upper ? 'a' : 'A';
+	uint64_t changing = (word + EACH_BYTE(0x80 - first)) & ~(word + EACH_BYTE(0x80 - first - 26));
+	return word ^ (changing & EACH_BYTE(0x80)) >> 2;
+}
+
+static void add_ascii_in_case(Buffer *out, Text text, bool upper)
+{
+	char *to = buffer_reserve(out, text.size + 8);
+	out->size += text.size;
+	for (size_t at = 0; at < text.size; at += 8) {
+		uint64_t word = load_short((Text){text.bytes + at, LESSER(text.size - at, 8)});
+		memcpy(to + at, &(uint64_t){htole64(change_case(word, upper))}, sizeof word);
+	}
+}
+
 static void add_in_case(Buffer *out, Text text, bool upper)
 {
+	if (text_is_ascii(text)) {
+		add_ascii_in_case(out, text, upper);
+		return;
+	}
 	while (text.size) {
 		Text character = take_character(&text);
 		char byte = *character.bytes, first = upper ? 'a' : 'A';

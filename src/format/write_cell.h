@@ -3,6 +3,7 @@
 #define WEIR_FORMAT_WRITE_CELL_H
 
 #include "format/writer.h"
+#include "types/digits.h"
 #include "types/number.h"
 
 /* Each of these is non-zero if any of the word's eight bytes matches. */
@@ -43,19 +44,29 @@ ALWAYS_INLINE bool text_has(Text text, uint64_t (*test)(uint64_t))
 static inline void add_number(Buffer *out, Value number)
 {
 	char *to = buffer_reserve(out, NUMBER_TEXT_SIZE);
-	to = number.type == VALUE_INTEGER ? integer_format(to, number.integer)
-	                                  : number_format(to, number);
+	to = number.type == VALUE_INTEGER ? put_integer(to, number.integer) : number_format(to, number);
 	out->size = to - out->bytes;
+}
+
+/* It writes TIME_TEXT_SIZE bytes. */
+static inline char *put_memo_time(char *to, ColumnMemo *memo, int64_t time, const Zone *zone)
+{
+	if (memo->time != time || !memo->time_size) {
+		/* It is kept only when it comes again: copying it now would wait for its stores. */
+		char *end = time_format(to, time, zone);
+		memo->time_size = memo->time == time ? (size_t)(end - to) : 0;
+		memo->time = time;
+		if (memo->time_size)
+			memcpy(memo->time_text, to, TIME_TEXT_SIZE);
+		return end;
+	}
+	memcpy(to, memo->time_text, TIME_TEXT_SIZE);
+	return to + memo->time_size;
 }
 
 static inline void add_time(Buffer *out, ColumnMemo *memo, int64_t time, const Zone *zone)
 {
-	if (memo->time != time || !memo->time_size) {
-		memo->time = time;
-		memo->time_size = time_format(memo->time_text, time, zone) - memo->time_text;
-	}
-	memcpy(buffer_reserve(out, TIME_TEXT_SIZE), memo->time_text, TIME_TEXT_SIZE);
-	out->size += memo->time_size;
+	out->size = put_memo_time(buffer_reserve(out, TIME_TEXT_SIZE), memo, time, zone) - out->bytes;
 }
 
 /* It lasts until the next call. */

@@ -1,6 +1,7 @@
 /* Makes keys for a batch, a column at a time, and reads values back out. key.h has the layout. */
 #include "state/key.h"
 
+#include "types/digits.h"
 #include "types/json/json.h"
 #include "types/number.h"
 #include "types/time/timestamp.h"
@@ -32,6 +33,16 @@ static inline uint32_t hash_key(uint64_t seed, const char *bytes, size_t size)
 	return (uint32_t)fold_product(fold_product(words[0] ^ seed, words[1] ^ (seed + 1) * odd), odd);
 }
 
+static Value spell(Value value, Buffer *scratch, Arena *arena)
+{
+	scratch->size = 0;
+	if (value.type == VALUE_INTERVAL)
+		value_pack(scratch, value);
+	else
+		value_to_text(scratch, value, NULL);
+	return value_of_bytes(LESSER(value.type, VALUE_JSON), arena_copy(arena, buffer_text(scratch)));
+}
+
 /* Turns each value that is not text into its spelling, but leaves it its type. */
 static const Value *spell_column(const Value *column, size_t count, size_t *bytes, Arena *arena)
 {
@@ -42,24 +53,25 @@ static const Value *spell_column(const Value *column, size_t count, size_t *byte
 		*bytes += total;
 		return column;
 	}
-	Value *spelt = memcpy(ARENA_ARRAY(arena, Value, count), column, count * sizeof *column);
-	Buffer spelling = {0};
+	Value *spelt = memcpy(ARENA_ARRAY(arena, Value, count), column, row * sizeof *column);
+	char *digits = arena_allocate(arena, (count - row) * NUMBER_TEXT_SIZE);
+	Buffer scratch = {0};
 	for (; row < count; row++) {
 		Value value = column[row];
-		if (value_is_null(value))
-			continue;
-		if (!value_has_bytes(value)) {
-			spelling.size = 0;
-			if (value.type == VALUE_INTERVAL)
-				value_pack(&spelling, value);
-			else
-				value_to_text(&spelling, value, NULL);
-			spelt[row] = value_of_bytes(LESSER(value.type, VALUE_JSON),
-			                            arena_copy(arena, buffer_text(&spelling)));
+		if (value.type == VALUE_INTEGER) {
+			value = value_of_bytes(VALUE_INTEGER,
+			                       text_between(digits, put_integer(digits, value.integer)));
+			digits += value.size;
+		} else if (value.type == VALUE_TIME && row && column[row - 1].type == VALUE_TIME &&
+		           column[row - 1].integer == value.integer) {
+			value = spelt[row - 1];
+		} else if (!value_has_bytes(value) && !value_is_null(value)) {
+			value = spell(value, &scratch, arena);
 		}
-		total += spelt[row].size;
+		spelt[row] = value;
+		total += value_is_null(value) ? 0 : value.size;
 	}
-	buffer_free(&spelling);
+	buffer_free(&scratch);
 	*bytes += total;
 	return spelt;
 }

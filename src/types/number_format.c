@@ -28,21 +28,9 @@ static unsigned count_digits(uint64_t number)
 	return guess + (guess <= LARGEST_SCALE && number >= (uint64_t)powers_of_ten[guess]);
 }
 
-static char *put_sign(char *to, bool negative)
-{
-	*to = '-';
-	return to + negative;
-}
-
-static uint64_t magnitude(int64_t integer)
-{
-	return integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
-}
-
 char *integer_format(char *to, int64_t integer)
 {
-	uint64_t digits = magnitude(integer);
-	return put_digits(put_sign(to, integer < 0), digits, count_digits(digits));
+	return put_integer(to, integer);
 }
 
 /* digits / 10^places, with a digit before the point. */

@@ -182,6 +182,29 @@ static bool moving_differs(const Aggregate *aggregate)
 	       (function->type == TYPE_NUMBER || function->type == TYPE_DOUBLE);
 }
 
+static bool have_same_arguments(const Aggregate *a, const Aggregate *b)
+{
+	bool same = a->function->takes == b->function->takes &&
+	            a->methods->is_bag == b->methods->is_bag &&
+	            a->call->arg_count == b->call->arg_count;
+	for (size_t i = 0; same && i < a->call->arg_count; i++)
+		same = expr_same(a->call->args[i], b->call->args[i]);
+	return same;
+}
+
+/* An aggregate with a filter has evaluated its arguments for only some rows. */
+static void find_shared_input(const AggregateSet *set, Aggregate *aggregate)
+{
+	const Expr *filter = aggregate->call->filter;
+	for (size_t back = 1; back <= set->count; back++) {
+		const Aggregate *earlier = &set->items[set->count - back];
+		if (!earlier->call->filter && have_same_arguments(earlier, aggregate))
+			aggregate->same_arguments = back;
+		if (filter && earlier->call->filter && expr_same(earlier->call->filter, filter))
+			aggregate->same_filter = back;
+	}
+}
+
 bool aggregates_add(AggregateSet *set, Scope *scope, const Expr *call, size_t *index, Error *error)
 {
 	Aggregate aggregate = {.function = find_function(call->name, call->arg_count),
@@ -202,6 +225,7 @@ bool aggregates_add(AggregateSet *set, Scope *scope, const Expr *call, size_t *i
 			return true;
 	if (!prepare_aggregate(&aggregate, scope->arena, error))
 		return false;
+	find_shared_input(set, &aggregate);
 	aggregate.moving_offset = set->moving_size;
 	set->moving_size += aggregate.methods->moving ? aggregate.methods->moving->size : 0;
 	*ARENA_PUSH(scope->arena, set->items, set->count) = aggregate;

@@ -22,6 +22,9 @@ typedef struct Aggregate {
 	size_t moving_offset;
 	const void *prepared;
 	uint64_t seed; /* for its hash sets */
+
+	/* How far back in its set is one whose arguments, or whose filter, it can share; or 0. */
+	size_t same_arguments, same_filter;
 } Aggregate;
 
 typedef struct AggregateSet {

@@ -5,6 +5,7 @@
 #include "expr/aggregates/distinct.h"
 #include "expr/call.h"
 #include "expr/functions/text_order.h"
+#include "types/digits.h"
 #include "types/json/json.h"
 #include "util/clock.h"
 
@@ -242,6 +243,7 @@ static const Value *keys_of(const InputRows *input_rows, const Value *values, bo
 {
 	bool canonical = needs_canonical(input_rows->call->args[0]);
 	Value *keys = new_column(input_rows);
+	char *digits = NULL;
 	Buffer key = {0};
 	for (size_t i = 0; i < input_rows->selection.count; i++, key.size = 0) {
 		size_t row = selected_row(input_rows->selection, i);
@@ -249,6 +251,14 @@ static const Value *keys_of(const InputRows *input_rows, const Value *values, bo
 		if (value_is_null(value) ||
 		    (value_has_bytes(value) && value.type != VALUE_JSON && !canonical))
 			continue;
+		if (value.type == VALUE_INTEGER && !are_numbers) {
+			if (!digits)
+				digits = arena_allocate(input_rows->evaluator->arena,
+				                        input_rows->selection.count * NUMBER_TEXT_SIZE);
+			keys[row] = value_string(text_between(digits, put_integer(digits, value.integer)));
+			digits += keys[row].size;
+			continue;
+		}
 		if (are_numbers)
 			value_to_sortable(&key, value);
 		keys[row] =
@@ -365,20 +375,45 @@ static const bool *flag_selected(const InputRows *input_rows)
 	return selected;
 }
 
-static Arguments evaluate_aggregate(const Aggregate *aggregate, Evaluator *evaluator,
-                                    const RecordBatch *batch)
+/* What was found for an aggregate, which later ones may share. */
+typedef struct Evaluated {
+	Selection selection;
+	bool has_reports; /* each aggregate reports its own bad values, so then nothing is shared */
+} Evaluated;
+
+static uint64_t count_reports(const RowErrors *errors)
+{
+	uint64_t count = 0;
+	for (RowErrorKind kind = 0; kind < ROW_ERROR_KINDS; kind++)
+		count += errors->totals[kind];
+	return count;
+}
+
+/* `args` and `evaluated` are this aggregate's places in arrays. */
+static void evaluate_aggregate(const Aggregate *aggregate, Evaluator *evaluator,
+                               const RecordBatch *batch, Arguments *args, Evaluated *evaluated)
 {
 	const Expr *call = aggregate->call;
 	InputRows input_rows = {call, evaluator, batch, select_all(batch)};
-	if (call->filter)
+	uint64_t reports = count_reports(evaluator->errors);
+	const bool *passes = NULL;
+	if (aggregate->same_filter && !(evaluated - aggregate->same_filter)->has_reports) {
+		input_rows.selection = (evaluated - aggregate->same_filter)->selection;
+		passes = (args - aggregate->same_filter)->passes;
+	} else if (call->filter) {
 		input_rows.selection = expr_select(call->filter, evaluator, batch, input_rows.selection);
+		passes = flag_selected(&input_rows);
+	}
 	Takes takes = aggregate->function->takes;
-	Arguments args = evaluate_arguments(&input_rows, takes);
-	if (args.first && (takes == TAKES_KEYED_VALUE || aggregate->methods->is_bag))
-		args.keys = keys_of(&input_rows, args.first, reads_numbers(takes));
-	if (call->filter)
-		args.passes = flag_selected(&input_rows);
-	return args;
+	if (aggregate->same_arguments && !(evaluated - aggregate->same_arguments)->has_reports) {
+		*args = *(args - aggregate->same_arguments);
+	} else {
+		*args = evaluate_arguments(&input_rows, takes);
+		if (args->first && (takes == TAKES_KEYED_VALUE || aggregate->methods->is_bag))
+			args->keys = keys_of(&input_rows, args->first, reads_numbers(takes));
+	}
+	args->passes = passes;
+	*evaluated = (Evaluated){input_rows.selection, count_reports(evaluator->errors) != reports};
 }
 
 const AggregateInput *aggregates_evaluate(const AggregateSet *set, Evaluator *evaluator,
@@ -386,8 +421,9 @@ const AggregateInput *aggregates_evaluate(const AggregateSet *set, Evaluator *ev
 {
 	AggregateInput *input = ARENA_NEW(evaluator->arena, AggregateInput);
 	input->arguments = ARENA_ARRAY(evaluator->arena, Arguments, set->count);
+	Evaluated *evaluated = ARENA_ARRAY(evaluator->arena, Evaluated, set->count);
 	for (size_t i = 0; i < set->count; i++)
-		input->arguments[i] = evaluate_aggregate(&set->items[i], evaluator, batch);
+		evaluate_aggregate(&set->items[i], evaluator, batch, &input->arguments[i], &evaluated[i]);
 	return input;
 }
 

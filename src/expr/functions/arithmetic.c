@@ -216,10 +216,7 @@ static bool divide(Value a, Value b, Value *quotient, Value *rest)
 {
 	if (number_to_double(b) == 0)
 		return false;
-	if (a.type == VALUE_INTEGER && b.type == VALUE_INTEGER && b.integer > 0) {
-		*quotient = value_integer(a.integer / b.integer);
-		*rest = value_integer(a.integer % b.integer);
-	} else if (a.type == VALUE_DOUBLE || b.type == VALUE_DOUBLE) {
+	if (a.type == VALUE_DOUBLE || b.type == VALUE_DOUBLE) {
 		double whole = trunc(number_to_double(a) / number_to_double(b));
 		*quotient = fabs(whole) < 0x1p63 ? value_integer((int64_t)whole) : value_double(whole);
 		*rest = value_double(fmod(number_to_double(a), number_to_double(b)));
@@ -233,8 +230,15 @@ static bool divide(Value a, Value b, Value *quotient, Value *rest)
 	return true;
 }
 
+static inline bool divides_plainly(const Value *args)
+{
+	return args[0].type == VALUE_INTEGER && args[1].type == VALUE_INTEGER && args[1].integer > 0;
+}
+
 static Value whole_quotient(Call *call, const Value *args)
 {
+	if (divides_plainly(args))
+		return value_integer(args[0].integer / args[1].integer);
 	Value a = args[0], b = args[1], quotient, rest;
 	if (a.type == VALUE_INTERVAL && b.type == VALUE_INTERVAL) {
 		a = value_double(interval_length(a));
@@ -249,6 +253,8 @@ static Value whole_quotient(Call *call, const Value *args)
 static Value modulo(Call *call, const Value *args)
 {
 	(void)call;
+	if (divides_plainly(args))
+		return value_integer(args[0].integer % args[1].integer);
 	Value quotient, rest;
 	return divide(args[0], args[1], &quotient, &rest) ? rest : value_null();
 }

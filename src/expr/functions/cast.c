@@ -326,17 +326,35 @@ static Value declare(Call *call, Value value, const DataType *target)
 	                                                                            : value_null();
 }
 
+static bool are_all_strings(const Value *column, size_t count)
+{
+	bool all = true;
+	for (size_t row = 0; row < count; row++)
+		all &= column[row].type == VALUE_STRING || value_is_null(column[row]);
+	return all;
+}
+
 const Value *column_declare(const char *name, const Value *column, Type type, Evaluator *evaluator,
                             const RecordBatch *batch)
 {
-	if (type == TYPE_ANY)
+	if (type == TYPE_ANY || (type == TYPE_STRING && are_all_strings(column, batch->count)))
 		return column;
 	const DataType *target =
 		data_type_named(text_of(type == TYPE_NUMBER ? "decimal" : type_name(type)));
 	Expr field = {.kind = EXPR_COLUMN, .name = name};
 	Call call = call_start(&field, evaluator, batch);
 	Value *results = call_column(&call);
-	for (size_t row = 0; row < batch->count; row++) {
+	bool is_integer = target->parameter == AS_BIGINT, is_long = target->precision == 64;
+	if (is_integer)
+		number_read_column(column, batch->count, results);
+	for (size_t row = 0, count = batch->count; row < count; row++) {
+		if (is_integer && results[row].type == VALUE_INTEGER &&
+		    (is_long || results[row].integer == (int32_t)results[row].integer))
+			continue;
+		if (type == TYPE_STRING && value_has_bytes(column[row])) {
+			results[row] = value_string(value_bytes(column[row]));
+			continue;
+		}
 		call.row = row;
 		results[row] = declare(&call, column[row], target);
 		if (value_is_null(results[row]))

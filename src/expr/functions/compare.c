@@ -206,7 +206,7 @@ static bool is_integer_or_time(Value value)
 }
 
 /* Compares the commonest pairs of types inline. */
-static inline Order compare_quickly(const Comparison *comparison, Value a, Value b)
+ALWAYS_INLINE Order compare_quickly(const Comparison *comparison, Value a, Value b)
 {
 	if (a.type == b.type && is_integer_or_time(a))
 		return order_integers(a.integer, b.integer);
@@ -236,6 +236,21 @@ static Operand compared_operand(Call *call, size_t index, Selection selection)
 	return wants_numbers ? numbers_if_possible(call, operand, selection) : operand;
 }
 
+/* Compares rows for as long as both sides are integers or both times, and returns how many. */
+static size_t compare_integers(Operand left, Operand right, Selection selection, int wanted,
+                               Value *results)
+{
+	size_t i = 0;
+	for (; i < selection.count; i++) {
+		size_t row = selected_row(selection, i);
+		Value a = operand_at(left, row), b = operand_at(right, row);
+		if (a.type != b.type || !is_integer_or_time(a))
+			break;
+		results[row] = value_boolean(order_integers(a.integer, b.integer) & wanted);
+	}
+	return i;
+}
+
 static const Value *evaluate_comparison(Call *call, Selection selection)
 {
 	int wanted = call->expr->function->variant;
@@ -243,7 +258,8 @@ static const Value *evaluate_comparison(Call *call, Selection selection)
 	Operand left = compared_operand(call, 0, selection);
 	Operand right = compared_operand(call, 1, selection);
 	Value *results = call_column(call);
-	for (size_t i = 0; i < selection.count; i++) {
+	for (size_t i = compare_integers(left, right, selection, wanted, results); i < selection.count;
+	     i++) {
 		size_t row = call->row = selected_row(selection, i);
 		Order order = compare_quickly(&comparison, operand_at(left, row), operand_at(right, row));
 		results[row] = (Value){.integer = (order & wanted) != 0,

@@ -15,6 +15,13 @@ static int most_repeats(char letter)
 	return found ? longest[found - letters] - '0' : 0;
 }
 
+static int64_t grain_of(char letter)
+{
+	if (strchr("SOXxZ", letter))
+		return 0;
+	return letter == 's' ? SECOND : letter == 'm' ? MINUTE : strchr("ahHkK", letter) ? HOUR : DAY;
+}
+
 static void add_text(Arena *arena, DateTimePattern *pattern, Text text)
 {
 	ARENA_PUSH(arena, pattern->fields, pattern->count)->text = text;
@@ -40,7 +47,7 @@ static bool take_quoted(Arena *arena, Text *source, DateTimePattern *pattern)
 
 const char *datetime_pattern_compile(Arena *arena, Text source, DateTimePattern *pattern)
 {
-	*pattern = (DateTimePattern){0};
+	*pattern = (DateTimePattern){.grain = DAY};
 	for (int depth = 0; source.size;) {
 		Text text = {source.bytes, 1};
 		char letter = *text.bytes;
@@ -56,6 +63,7 @@ const char *datetime_pattern_compile(Arena *arena, Text source, DateTimePattern 
 		} else if (letter == '[' || letter == ']' || isalpha((unsigned char)letter)) {
 			DateTimeField *field = ARENA_PUSH(arena, pattern->fields, pattern->count);
 			*field = (DateTimeField){letter, .count = 1};
+			pattern->grain = LESSER(pattern->grain, grain_of(letter));
 			while (isalpha(letter) && take_byte(&source, letter))
 				field->count++;
 			if (isalpha(letter) && field->count > most_repeats(letter))

@@ -14,6 +14,7 @@ typedef struct DateTimeField {
 typedef struct DateTimePattern {
 	DateTimeField *fields;
 	size_t count;
+	int64_t grain; /* local times are written alike within each such span; 0 if there is none */
 } DateTimePattern;
 
 /* Returns what is wrong with the pattern, or NULL. */

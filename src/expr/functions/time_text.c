@@ -36,8 +36,17 @@ static Value date_format_by(Call *call, const Value *args)
 	DateTimePattern pattern;
 	if (!datetime_pattern_of(call, args, &pattern))
 		return value_null();
+	int64_t wall = zone_to_wall(call->zone, args[0].integer);
+	if (wall >= call->memo.from && wall < call->memo.until)
+		return call->memo.result;
 	datetime_pattern_write(call->out, pattern, args[0].integer, call->zone);
-	return call_finish(call);
+	Value text = call_finish(call);
+	if (call->expr->prepared && pattern.grain && !value_is_null(text)) {
+		call->memo.from = floor_divide(wall, pattern.grain) * pattern.grain;
+		call->memo.until = call->memo.from + pattern.grain;
+		call->memo.result = text;
+	}
+	return text;
 }
 
 static Value to_timestamp(Call *call, const Value *args)
@@ -67,7 +76,11 @@ static Value unix_timestamp(Call *call, const Value *args)
 /* For these two the variant is the unit, in microseconds. */
 static Value to_epoch(Call *call, const Value *args)
 {
-	return value_integer(floor_divide(args[0].integer, call->expr->function->variant));
+	/* Dividing by a constant is only a multiplication. */
+	int64_t unit = call->expr->function->variant, time = args[0].integer;
+	return value_integer(unit == SECOND        ? floor_divide(time, SECOND)
+	                     : unit == MILLISECOND ? floor_divide(time, MILLISECOND)
+	                                           : time);
 }
 
 static Value from_epoch(Call *call, const Value *args)

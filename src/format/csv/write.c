@@ -1,5 +1,6 @@
 /* csv, excel, tsv and raw: a line of values between separators. */
 #include "format/write_cell.h"
+#include "types/scan.h"
 
 static void add_quoted(Buffer *out, const char *prefix, Text text)
 {
@@ -94,17 +95,80 @@ static void add_names(const Layout *layout, char separator, TextAdder *add_text,
 	}
 }
 
-ALWAYS_INLINE void add_lines(Writer *writer, const Cells *cells, size_t from, size_t until,
-                             char separator, TextAdder *add_text, Buffer *out)
+typedef uint8_t Bytes __attribute__((vector_size(16)));
+typedef uint64_t Words __attribute__((vector_size(16)));
+
+/* Marks the bytes that may keep a text from being written as it is. */
+typedef Bytes ByteTest(Bytes bytes);
+
+static inline Bytes may_break_csv(Bytes bytes)
 {
+	return (Bytes)((bytes == ',') | (bytes == '"') | (bytes <= '\r'));
+}
+
+static inline Bytes may_break_tsv(Bytes bytes)
+{
+	return (Bytes)((bytes == '\\') | (bytes == '"') | (bytes <= '\r'));
+}
+
+/* Copies a text that is not empty, and returns whether none of its bytes is marked. */
+ALWAYS_INLINE bool copy_if_plain(char *to, Text text, ByteTest *test)
+{
+	size_t size = text.size;
+	Bytes bytes, marks = {0};
+	if (size >= sizeof bytes) {
+		for (size_t at = 0; at + sizeof bytes < size; at += sizeof bytes) {
+			memcpy(&bytes, text.bytes + at, sizeof bytes);
+			memcpy(to + at, &bytes, sizeof bytes);
+			marks |= test(bytes);
+		}
+		memcpy(&bytes, text.bytes + size - sizeof bytes, sizeof bytes);
+		memcpy(to + size - sizeof bytes, &bytes, sizeof bytes);
+	} else if (size >= 8) {
+		bytes = (Bytes)(Words){load_64(text.bytes), load_64(text.bytes + size - 8)};
+		bytes_copy(to, text.bytes, size);
+	} else {
+		uint64_t word = load_short(text), filled = word | EACH_BYTE('a') << 8 * size;
+		bytes = (Bytes)(Words){filled, filled};
+		memcpy(to, &(uint64_t){htole64(word)}, sizeof word);
+	}
+	Words found = (Words)(marks | test(bytes));
+	return !(found[0] | found[1]);
+}
+
+/*
+ * The usual cells are written through a pointer of its own, which a store of text cannot be taken
+ * to change. `test` may be NULL, and then `add_text` gets every text.
+ */
+ALWAYS_INLINE void add_lines(Writer *writer, const Cells *cells, size_t from, size_t until,
+                             char separator, ByteTest *test, TextAdder *add_text, Buffer *out)
+{
+	const Value *const *columns = cells->columns;
 	size_t width = writer->layout->fixed_count;
+	char *to = buffer_reserve(out, 0), *limit = out->bytes + out->capacity;
 	for (size_t row = from; row < until && width; row++) {
 		for (size_t column = 0; column < width; column++) {
-			add_cell(writer, column, cells->columns[column][row], add_text, out);
-			buffer_add_byte(out, separator);
+			Value value = columns[column][row];
+			size_t room = (size_t)(limit - to);
+			bool is_text = test && value.type >= VALUE_TEXT && value.type <= VALUE_NUMERAL;
+			if (value.type == VALUE_INTEGER && room > NUMBER_TEXT_SIZE) {
+				to = put_integer(to, value.integer);
+			} else if (is_text && value.size && room > (size_t)value.size + 8 &&
+			           copy_if_plain(to, value_bytes(value), test)) {
+				to += value.size;
+			} else if (value.type == VALUE_TIME && room > TIME_TEXT_SIZE) {
+				to = put_memo_time(to, &writer->memos[column], value.integer, writer->layout->zone);
+			} else {
+				out->size = (size_t)(to - out->bytes);
+				add_cell(writer, column, value, add_text, out);
+				to = buffer_reserve(out, 1);
+				limit = out->bytes + out->capacity;
+			}
+			*to++ = separator;
 		}
-		out->bytes[out->size - 1] = '\n';
+		to[-1] = '\n';
 	}
+	out->size = (size_t)(to - out->bytes);
 }
 
 static void csv_header(const Layout *layout, Buffer *out)
@@ -114,7 +178,7 @@ static void csv_header(const Layout *layout, Buffer *out)
 
 static void csv_rows(Writer *writer, const Cells *cells, size_t from, size_t until, Buffer *out)
 {
-	add_lines(writer, cells, from, until, ',', add_csv_text, out);
+	add_lines(writer, cells, from, until, ',', may_break_csv, add_csv_text, out);
 }
 
 static void excel_header(const Layout *layout, Buffer *out)
@@ -125,7 +189,7 @@ static void excel_header(const Layout *layout, Buffer *out)
 
 static void excel_rows(Writer *writer, const Cells *cells, size_t from, size_t until, Buffer *out)
 {
-	add_lines(writer, cells, from, until, ',', add_excel_text, out);
+	add_lines(writer, cells, from, until, ',', NULL, add_excel_text, out);
 }
 
 static void tsv_header(const Layout *layout, Buffer *out)
@@ -135,7 +199,7 @@ static void tsv_header(const Layout *layout, Buffer *out)
 
 static void tsv_rows(Writer *writer, const Cells *cells, size_t from, size_t until, Buffer *out)
 {
-	add_lines(writer, cells, from, until, '\t', add_tsv_text, out);
+	add_lines(writer, cells, from, until, '\t', may_break_tsv, add_tsv_text, out);
 }
 
 static void raw_rows(Writer *writer, const Cells *cells, size_t from, size_t until, Buffer *out)

@@ -87,13 +87,29 @@ static char *put_offset(char *to, int64_t offset)
 	return seconds % 60 ? put_field(to, ':', seconds % 60) : to;
 }
 
+/* Neighbouring times are mostly of one day, so each thread keeps the last that it wrote. */
+static inline char *put_day(char *to, int64_t days)
+{
+	static _Thread_local struct {
+		int64_t days;
+		size_t size;
+		char text[TIME_TEXT_SIZE];
+	} last;
+	if (days != last.days || !last.size) {
+		last.days = days;
+		last.size = (size_t)(date_format(last.text, days) - last.text);
+	}
+	memcpy(to, last.text, 16);
+	return to + last.size;
+}
+
 static inline char *put_time(char *to, int64_t time, const Zone *zone, bool all_decimals)
 {
 	int64_t wall = zone ? zone_to_wall(zone, time) : time;
 	int64_t days = floor_divide(wall, DAY);
 	uint64_t clock = (uint64_t)wall - (uint64_t)days * DAY;
 	unsigned seconds = clock / SECOND, micros = clock % SECOND;
-	to = put_field(date_format(to, days), 'T', seconds / 3600);
+	to = put_field(put_day(to, days), 'T', seconds / 3600);
 	to = put_field(put_field(to, ':', seconds / 60 % 60), ':', seconds % 60);
 	if (micros || all_decimals) {
 		*to++ = '.';
