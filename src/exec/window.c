@@ -11,6 +11,10 @@
  *      rows whose windows have all closed. This needs no lock.
  *   2. It takes each partition's lock in turn, and updates the groups of that partition's rows.
  *
+ * A batch of few groups is aggregated by itself, and takes all the locks only to merge the results.
+ * Aggregates such as distinct counts cannot be merged that cheaply. With a group or two they would
+ * keep all the work in one partition, so tasks then take a lock for each aggregate in turn instead.
+ *
  * advance() ends a micro-batch:
  *   1. It picks the windows to write: in append mode those that the new watermark closes, in update
  *      mode those that got a row, and in complete mode all.
@@ -33,6 +37,7 @@
  */
 #include "exec/operator.h"
 #include "exec/window_assigner.h"
+#include "expr/aggregates/partial.h"
 #include "state/known_keys.h"
 #include "state/local_groups.h"
 #include "state/sweep.h"
@@ -44,6 +49,8 @@
 
 enum {
 	MANY_ROWS = 256,           /* a smaller batch is not worth grouping locally */
+	AGGREGATE_LOCKS = 16,      /* any further aggregates share the last */
+	TASKS_UNMEASURED = 16,     /* under those locks, while memory is ample */
 	ROUND_GROUPS = 1 << 15,    /* a round ends once it has about this many groups */
 	ROUND_WINDOWS = 1 << 12,   /* or this many windows */
 	BLOCK_GROUPS = 1 << 17,    /* larger windows are not worth the memory of a whole block */
@@ -106,6 +113,7 @@ typedef struct WindowOperator {
 
 	int64_t whole_until; /* while it advances: a window that ends later is partial */
 	bool cleared;        /* all groups were dropped since the last save */
+	OrderedLock aggregate_locks[AGGREGATE_LOCKS];
 	WindowPartition partitions[STATE_PARTITIONS];
 	Sorter sorters[STATE_PARTITIONS];
 } WindowOperator;
@@ -303,8 +311,8 @@ static void add_to_each_window(Panes *panes, const WindowAssigner *assigner,
 	}
 }
 
-static const Key *keys_of_rows(const WindowOperator *self, const Value *const *columns, Task *task,
-                               const RecordBatch *batch, Selection rows)
+static Key *keys_of_rows(const WindowOperator *self, const Value *const *columns, Task *task,
+                         const RecordBatch *batch, Selection rows)
 {
 	Arena *arena = &task->arena;
 	const Value **gathered = ARENA_ARRAY(arena, const Value *, self->shape.columns);
@@ -318,13 +326,48 @@ static const Key *keys_of_rows(const WindowOperator *self, const Value *const *c
 	return keys_make(self->shape, gathered, batch, &task->errors, arena);
 }
 
-/* With few groups and flat aggregates the update is quick, so it takes all the locks at once. */
+static size_t count_aggregate_locks(const WindowOperator *self)
+{
+	const AggregateSet *aggregates = &self->spec->aggregates;
+	return aggregates->has_slow_updates && aggregates->count > 1
+	           ? LESSER(aggregates->count, AGGREGATE_LOCKS)
+	           : 0;
+}
+
+/* Waits until no earlier task is updating an aggregate outside the partitions' locks. */
+static void pass_aggregate_locks(WindowOperator *self, Task *task, const RecordBatch *batch)
+{
+	for (size_t i = 0; i < count_aggregate_locks(self); i++) {
+		task_acquire(task, &self->aggregate_locks[i]);
+		operator_release(&self->aggregate_locks[i], task, batch);
+	}
+}
+
+static void release_partitions(WindowOperator *self, const Task *task, const RecordBatch *batch,
+                               bool measures)
+{
+	for (unsigned i = 0; i < STATE_PARTITIONS; i++) {
+		if (measures)
+			panes_measure(&self->partitions[i].panes);
+		operator_release(&self->partitions[i].lock, task, batch);
+	}
+}
+
+/* A group stays where it is, so once it is found, the aggregates' locks are enough to update it. */
 static void add_local_groups(WindowOperator *self, Task *task, const RecordBatch *batch,
                              const PreparedBatch *prepared, const LocalGroups *local,
                              Selection rows)
 {
+	const AggregateSet *aggregates = &self->spec->aggregates;
+	Partials partials = {aggregates,      prepared->input, rows,
+	                     local->group_of, local->count,    .arena = &task->arena};
+	partials_compute(&partials);
+	size_t locks = count_aggregate_locks(self);
+	bool measures = aggregates->owns_memory &&
+	                (task->ticket.index % TASKS_UNMEASURED == 0 || budget_is_tight());
+	bool leaves_early = locks && !measures;
+
 	char *groups[MOST_LOCAL_GROUPS];
-	char **states = ARENA_ARRAY(&task->arena, char *, rows.count);
 	for (unsigned i = 0; i < STATE_PARTITIONS; i++)
 		task_acquire(task, &self->partitions[i].lock);
 	for (size_t group = 0; group < local->count; group++) {
@@ -332,11 +375,18 @@ static void add_local_groups(WindowOperator *self, Task *task, const RecordBatch
 		groups[group] = panes_touch(&self->partitions[key_partition(key)].panes,
 		                            prepared->panes[local->firsts[group]], key);
 	}
-	for (size_t i = 0; i < rows.count; i++)
-		states[i] = groups[local->group_of[rows.rows[i]]];
-	aggregates_update(&self->spec->aggregates, prepared->input, states, rows.rows, rows.count);
-	for (unsigned i = 0; i < STATE_PARTITIONS; i++)
-		operator_release(&self->partitions[i].lock, task, batch);
+	if (leaves_early)
+		release_partitions(self, task, batch, false);
+	for (size_t i = 0; i < aggregates->count; i++) {
+		if (i < locks)
+			task_acquire(task, &self->aggregate_locks[i]);
+		partials_apply(&partials, i, groups);
+		if (i + 1 < locks || (locks && i + 1 == aggregates->count))
+			operator_release(&self->aggregate_locks[LESSER(i, locks - 1)], task, batch);
+	}
+	if (!leaves_early)
+		release_partitions(self, task, batch, measures);
+	partials_release(&partials);
 }
 
 static const Value **evaluate_keys(const WindowOperator *self, Task *task, const RecordBatch *batch)
@@ -364,17 +414,23 @@ static bool push(Operator *op, Port port, Task *task, RecordBatch *batch)
 		note_panes(self, prepared.panes, rows);
 	bool has_one_pane = self->merges || self->assigner.slide == self->assigner.size;
 
+	/* Slow aggregates are better spread over the partitions, if the groups outnumber them. */
 	LocalGroups local;
-	if (has_one_pane && !spec->aggregates.owns_memory && rows.count >= MANY_ROWS &&
+	local.most =
+		spec->aggregates.has_slow_updates ? count_aggregate_locks(self) : MOST_LOCAL_GROUPS;
+	if (has_one_pane && local.most && rows.count >= MANY_ROWS &&
 	    local_groups_find(&local, batch, prepared.panes, columns, spec->keys.count, rows, arena)) {
-		prepared.keys =
+		Key *keys =
 			keys_of_rows(self, columns, task, batch, (Selection){local.firsts, local.count});
+		local_groups_join_equals(&local, keys, prepared.panes, rows);
+		prepared.keys = keys;
 		add_local_groups(self, task, batch, &prepared, &local, rows);
 		return true;
 	}
 	Selection shares[STATE_PARTITIONS];
 	prepared.keys = keys_make(self->shape, columns, batch, &task->errors, arena);
 	keys_split(prepared.keys, rows, shares, arena);
+	pass_aggregate_locks(self, task, batch);
 	bool pager_is_watching = spec->aggregates.owns_memory && budget_is_tight();
 	for (unsigned i = 0; i < STATE_PARTITIONS; i++) {
 		WindowPartition *partition = &self->partitions[i];

@@ -13,24 +13,17 @@ enum {
 	RESPELT = 0x80     /* in a byte of type: a size of four bytes and the own spelling follow */
 };
 
-static inline uint64_t fold_product(uint64_t a, uint64_t b)
-{
-	unsigned __int128 product = (unsigned __int128)a * b;
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 /*
  * A short key, as most are, is masked out of two words and multiplied, with no branch on its size.
  * So SHORT_KEY bytes must be readable.
  */
 static inline uint32_t hash_key(uint64_t seed, const char *bytes, size_t size)
 {
-	const uint64_t odd = 0x9e3779b97f4a7c15U;
 	if (size > SHORT_KEY)
 		return (uint32_t)hash_text((Text){bytes, size}, seed);
 	uint64_t words[2];
 	load_padded_16((Text){bytes, size}, words);
-	return (uint32_t)fold_product(fold_product(words[0] ^ seed, words[1] ^ (seed + 1) * odd), odd);
+	return (uint32_t)hash_words(words[0], words[1], seed);
 }
 
 static Value spell(Value value, Buffer *scratch, Arena *arena)

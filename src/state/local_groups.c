@@ -6,6 +6,8 @@
 
 #include "types/scan.h"
 
+#define ODD UINT64_C(0x9e3779b97f4a7c15)
+
 enum {
 	SLOT_BITS = 11,
 	SLOTS = 1 << SLOT_BITS,
@@ -37,7 +39,6 @@ ALWAYS_INLINE uint64_t word_of(Value value, Text padded)
 static bool refine(LocalGroups *local, const int64_t *earlier, const Value *column, Selection rows,
                    Text padded, int64_t *group_of)
 {
-	const uint64_t odd = 0x9e3779b97f4a7c15U;
 	uint8_t slots[SLOTS] = {0}; /* group numbers, from 1 */
 	Signature known[MOST_LOCAL_GROUPS + 1];
 	size_t count = 0;
@@ -45,7 +46,7 @@ static bool refine(LocalGroups *local, const int64_t *earlier, const Value *colu
 		Value value = column[*row];
 		Signature signature = {earlier[*row], word_of(value, padded),
 		                       (uint64_t)value.type << 32 | value.size};
-		size_t at = (signature.word * odd + (uint64_t)signature.earlier) * odd >> (64 - SLOT_BITS);
+		size_t at = (signature.word * ODD + (uint64_t)signature.earlier) * ODD >> (64 - SLOT_BITS);
 		size_t found;
 		for (; (found = slots[at]); at = (at + 1) % SLOTS) {
 			const Signature *other = &known[found];
@@ -56,7 +57,7 @@ static bool refine(LocalGroups *local, const int64_t *earlier, const Value *colu
 				break;
 		}
 		if (__builtin_expect(!found, false)) {
-			if (count == MOST_LOCAL_GROUPS)
+			if (count == local->most)
 				return false;
 			local->firsts[count++] = *row;
 			found = slots[at] = (uint8_t)count;
@@ -84,4 +85,29 @@ bool local_groups_find(LocalGroups *local, const RecordBatch *batch, const int64
 		if (!refine(local, c ? group_of : panes, columns[c], rows, padded, group_of))
 			return false;
 	return true;
+}
+
+void local_groups_join_equals(LocalGroups *local, Key *keys, const int64_t *panes, Selection rows)
+{
+	uint8_t slots[SLOTS] = {0}, joined[MOST_LOCAL_GROUPS];
+	size_t count = 0;
+	for (size_t group = 0; group < local->count; group++) {
+		Key key = keys[group];
+		int64_t pane = panes[local->firsts[group]];
+		size_t at = (key.hash + ((uint64_t)pane * ODD >> (64 - SLOT_BITS))) % SLOTS, found;
+		for (; (found = slots[at]); at = (at + 1) % SLOTS)
+			if (panes[local->firsts[found - 1]] == pane &&
+			    text_equal((Text){key.bytes, key.size},
+			               (Text){keys[found - 1].bytes, keys[found - 1].size}))
+				break;
+		if (!found) {
+			keys[count] = key;
+			local->firsts[count] = local->firsts[group];
+			found = slots[at] = (uint8_t)++count;
+		}
+		joined[group] = (uint8_t)(found - 1);
+	}
+	for (size_t i = 0; count < local->count && i < rows.count; i++)
+		local->group_of[rows.rows[i]] = joined[local->group_of[rows.rows[i]]];
+	local->count = count;
 }

@@ -1,12 +1,43 @@
 /* Packs rows out of a batch, unpacks them into one, and saves and loads them. */
 #include "state/row.h"
 
-void row_pack(RowShape shape, const RecordBatch *batch, size_t row, Buffer *out)
+enum {
+	USUAL_ROW = 256 /* a batch's rows are taken to be like its first, if that is no longer */
+};
+
+/* The usual values are written through a pointer of its own, which no store can be taken to change.
+ */
+ALWAYS_INLINE void pack_values(RowShape shape, const Value *const *columns, size_t row, Buffer *out)
 {
+	char *to = buffer_reserve(out, 0), *limit = out->bytes + out->capacity;
 	for (size_t i = 0; i < shape.slots.count; i++) {
 		Slot slot = shape.slots.slots[i];
-		value_pack(out, slot == shape.time ? value_null() : batch->columns[slot][row]);
+		Value value = slot == shape.time ? value_null() : columns[slot][row];
+		size_t room = (size_t)(limit - to);
+		if (value_has_bytes(value) && room > PACKED_INTEGER_SIZE + (size_t)value.size) {
+			*to = (char)value.type;
+			to = pack_unsigned_at(to + 1, value.size);
+			bytes_copy(to, value.bytes, value.size);
+			to += value.size;
+		} else if ((value.type == VALUE_INTEGER || value.type == VALUE_TIME) &&
+		           room > PACKED_INTEGER_SIZE) {
+			*to = (char)value.type;
+			to = pack_long_at(to + 1, zigzag(value.integer));
+		} else if (value_is_null(value) && room) {
+			*to++ = VALUE_NULL;
+		} else {
+			out->size = (size_t)(to - out->bytes);
+			value_pack(out, value);
+			to = out->bytes + out->size;
+			limit = out->bytes + out->capacity;
+		}
 	}
+	out->size = (size_t)(to - out->bytes);
+}
+
+void row_pack(RowShape shape, const RecordBatch *batch, size_t row, Buffer *out)
+{
+	pack_values(shape, batch->columns, row, out);
 }
 
 Text *rows_pack(RowShape shape, const RecordBatch *batch, Selection rows, Arena *arena)
@@ -15,8 +46,10 @@ Text *rows_pack(RowShape shape, const RecordBatch *batch, Selection rows, Arena 
 	Buffer all = {0};
 	for (size_t i = 0; i < rows.count; i++) {
 		size_t row = selected_row(rows, i), start = all.size;
-		row_pack(shape, batch, row, &all);
+		pack_values(shape, batch->columns, row, &all);
 		packed[row].size = all.size - start;
+		if (i == 0 && all.size <= USUAL_ROW)
+			buffer_reserve(&all, (all.size + all.size / 4) * rows.count);
 	}
 	const char *bytes = arena_string(arena, buffer_text(&all));
 	buffer_free(&all);

@@ -63,20 +63,27 @@ static inline int64_t row_time(const RecordBatch *batch, Slot time, size_t row)
  * The next value of a held row. Such a row was packed by this run, or checked as it was loaded, so
  * the common types skip the checks of value_unpack.
  */
-static inline Value row_take_value(Unpacker *in, Arena *arena)
+ALWAYS_INLINE Value row_take_value(Unpacker *in, Arena *arena)
 {
-	Value value = {.type = in->rest.size ? (ValueType)(uint8_t)in->rest.bytes[0] : VALUE_NULL};
-	if (value.type != VALUE_INTEGER && value.type != VALUE_TIME && !value_has_bytes(value)) {
+	const char *at = in->rest.bytes, *end = at + in->rest.size;
+	Value value = {.type = at < end ? (ValueType)(uint8_t)*at++ : VALUE_NULL};
+	if (value_has_bytes(value)) {
+		value = value_of_bytes(value.type, packed_text(at));
+		in->rest = text_between(value.bytes + value.size, end);
+	} else if ((value.type == VALUE_INTEGER || value.type == VALUE_TIME) && end - at >= 8) {
+		value.integer = unpack_padded_signed(&at);
+		in->rest = text_between(at, end);
+	} else if (value.type == VALUE_INTEGER || value.type == VALUE_TIME) {
+		in->rest = text_between(at, end);
+		value.integer = unpack_signed(in);
+	} else if (value.type == VALUE_NULL && in->rest.size) {
+		in->rest = text_between(at, end);
+	} else {
 		/* A copy, so that the caller's can stay in registers. */
 		Unpacker rest = *in;
 		value = value_unpack(&rest, arena);
 		*in = rest;
-		return value;
 	}
-	in->rest = text_after(in->rest, 1);
-	if (value_has_bytes(value))
-		return value_of_bytes(value.type, unpack_text(in));
-	value.integer = unpack_signed(in);
 	return value;
 }
 

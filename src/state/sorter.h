@@ -38,14 +38,6 @@ Text sorter_key(const Sorter *sorter, size_t index);
  */
 void sorter_add_packed(Sorter *sorter, const char *packed_key);
 
-/* Reads what pack_text wrote in this run's own memory, which needs no checks. */
-static inline Text packed_text(const char *packed)
-{
-	if ((uint8_t)*packed < 0x80)
-		return (Text){packed + 1, (uint8_t)*packed};
-	return unpack_text(&(Unpacker){.rest = {packed, SIZE_MAX / 2}});
-}
-
 void sorter_clear(Sorter *sorter);
 void sorter_free(Sorter *sorter);
 

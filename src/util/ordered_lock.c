@@ -12,20 +12,31 @@
 
 /* A turn usually comes within microseconds, far sooner than a sleeping thread could be woken. */
 enum {
-	SPINS = 2000,
-	YIELDS = 200
+	SPINS_PER_YIELD = 64,
+	SPINS = 100 * SPINS_PER_YIELD,
 };
+
+/* Leaves the core to the thread that shares it, which may well be the one that is waited for. */
+static inline void relax(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("isb");
+#endif
+}
 
 void ordered_lock_acquire(OrderedLock *lock, Ticket ticket)
 {
 	if (ticket.index == 0)
 		return;
 	uint64_t turn = ticket_turn(ticket);
-	for (unsigned tries = 0; lock->admitted != turn; tries++) {
-		if (tries < SPINS)
-			continue;
-		if (tries < SPINS + YIELDS) {
-			sched_yield();
+	for (unsigned tries = 1; lock->admitted != turn; tries++) {
+		if (tries < SPINS) {
+			if (tries % SPINS_PER_YIELD)
+				relax();
+			else
+				sched_yield();
 			continue;
 		}
 		uint32_t wakeups = lock->wakeups;

@@ -203,6 +203,8 @@ static void find_shared_input(const AggregateSet *set, Aggregate *aggregate)
 		if (filter && earlier->call->filter && expr_same(earlier->call->filter, filter))
 			aggregate->same_filter = back;
 	}
+	if (aggregate->same_arguments)
+		aggregate->seed = set->items[set->count - aggregate->same_arguments].seed;
 }
 
 bool aggregates_add(AggregateSet *set, Scope *scope, const Expr *call, size_t *index, Error *error)
@@ -231,6 +233,7 @@ bool aggregates_add(AggregateSet *set, Scope *scope, const Expr *call, size_t *i
 	*ARENA_PUSH(scope->arena, set->items, set->count) = aggregate;
 	set->state_size += aggregate.methods->state_size;
 	set->owns_memory |= aggregate.methods->release != NULL;
+	set->has_slow_updates |= aggregate.methods->release && !aggregate.methods->exact;
 	set->has_collections |= aggregate.methods->collection != NULL;
 	set->follows_arrival |= aggregate.function->follows_arrival;
 	set->lists_rows |=

@@ -34,6 +34,7 @@ typedef struct AggregateSet {
 	size_t moving_size;
 	size_t unknown_offset; /* of a bit per aggregate, or 0 */
 	bool owns_memory;      /* states must be released */
+	bool has_slow_updates; /* some state, such as a set or a sketch, is slow to take a row */
 	bool has_collections;  /* some state, such as a set, grows with its rows */
 	bool follows_arrival;  /* some result, such as first(), depends on the order of merging */
 	bool lists_rows;       /* some result, such as collect_list(), grows with its rows */

@@ -1,7 +1,8 @@
 /*
  * Entries are stored end to end: the key as a packed text, a byte of tag, perhaps eight bytes of
- * frequency, and the packed value unless the tag says all about it. The index is an open-addressed
- * hash table of the entries' offsets, each with some bits of its hash.
+ * frequency, and the packed value unless the tag says all about it. The index is a hash table of
+ * the entries' offsets, in buckets of eight. A bucket has a byte of each one's hash, and all eight
+ * are compared at once, so a search seldom branches or reads an entry in vain.
  *
  * The entries are a region, so they may go to a file, where they must be used only in order. From
  * then on, or once the budget refuses a larger index, the index covers only the latest entries, and
@@ -11,14 +12,18 @@
  */
 #include "expr/aggregates/bag.h"
 
+#include "types/scan.h"
 #include "util/budget.h"
-#include "util/hash.h"
 #include "util/region.h"
 
 enum {
 	UNINDEXED = 8,
-	OFFSET_BITS = 40,
-	SMALL = 1 << 20, /* an index, or entries that it covers, of so many bytes always fit */
+	BUCKET_SLOTS = 8,
+	KEYS_PER_BUCKET = 7,   /* at most, on average */
+	AHEAD = 16,            /* how many keys ahead to prefetch */
+	MOST_UNCHECKED = 256,  /* keys between looks at the index... */
+	LARGE_ENTRY = 4 << 10, /* ...unless they are this large */
+	SMALL = 1 << 20,       /* an index, or entries that it covers, of so many bytes always fit */
 	HUGE_INDEX = 4 << 20,
 	RECENT_KEYS = 40000,    /* an index that starts again has room for about so many */
 	MOST_GROWTH = 4,        /* times its settled size, or the budget: a bag is then settled */
@@ -34,20 +39,33 @@ enum {
 	TAG_REPEAT = 0x80,
 };
 
-#define OFFSET_MASK ((UINT64_C(1) << OFFSET_BITS) - 1)
+/* An index holds offsets modulo 2^32, so it covers no more entries than these. */
+#define MOST_COVERED (UINT64_C(1) << 31)
+
+typedef struct Bucket {
+	uint64_t
+		marks; /* for each slot in use, from the lowest byte: a top bit, and seven of the hash */
+	uint32_t offsets[BUCKET_SLOTS];
+} Bucket;
+
+/* Which entries an index covers. */
+typedef struct Coverage {
+	size_t from;      /* the offset of the first... */
+	size_t uncovered; /* ...and how many come before that */
+	size_t settled;   /* if `from` is not 0: no key is repeated before this offset */
+} Coverage;
 
 struct BagIndex {
-	size_t mask, count;
-	size_t from;    /* the offset of the first entry that it covers */
-	size_t settled; /* if that is not 0: no key is repeated before this offset */
-	uint64_t slots[];
+	size_t mask;
+	Coverage covers;
+	Bucket buckets[];
 };
 
 /* Entries */
 
-static Text key_at(Text entries, size_t offset)
+static inline Text key_at(Text entries, size_t offset)
 {
-	return unpack_text(&(Unpacker){.rest = text_after(entries, offset)});
+	return packed_text(entries.bytes + offset);
 }
 
 /* Each of these takes a key that lies in its entry. */
@@ -81,12 +99,21 @@ ALWAYS_INLINE Text take_entry(Text entries, size_t *offset, Arena *arena, Value 
 	return key;
 }
 
-static Text take_key(Text entries, size_t *offset)
+static void skip_entry(Text entries, size_t *offset)
 {
 	Arena arena = {0};
-	Text key = take_entry(entries, offset, &arena, &(Value){0});
+	take_entry(entries, offset, &arena, &(Value){0});
 	if (arena.blocks)
 		arena_free(&arena);
+}
+
+static inline Text take_key(Text entries, size_t *offset)
+{
+	Text key = key_at(entries, *offset);
+	if (*tag_of(key) == 0)
+		*offset = (size_t)(key.bytes - entries.bytes) + key.size + 1;
+	else
+		skip_entry(entries, offset);
 	return key;
 }
 
@@ -99,14 +126,17 @@ bool bag_next(const Bag *bag, size_t *position, Arena *arena, BagEntry *entry)
 	return true;
 }
 
-static void append_entry(Bag *bag, const BagEntry *entry)
+ALWAYS_INLINE void append_entry(Bag *bag, const BagEntry *entry)
 {
 	Buffer *out = &bag->entries;
-	bool as_key =
-		value_has_bytes(entry->value) && text_equal(value_bytes(entry->value), entry->key);
-	pack_text(out, entry->key);
-	buffer_add_byte(out, (char)(entry->value.type | (as_key ? TAG_AS_KEY : 0) |
-	                            (entry->frequency ? TAG_FREQUENCY : 0)));
+	Text key = entry->key;
+	bool as_key = value_has_bytes(entry->value) && text_equal(value_bytes(entry->value), key);
+	char *to =
+		pack_unsigned_at(buffer_reserve(out, packed_size_of(key.size) + key.size + 1), key.size);
+	bytes_copy(to, key.bytes, key.size);
+	to[key.size] = (char)(entry->value.type | (as_key ? TAG_AS_KEY : 0) |
+	                      (entry->frequency ? TAG_FREQUENCY : 0));
+	out->size = (size_t)(to - out->bytes) + key.size + 1;
 	if (entry->frequency)
 		buffer_add(out, (Text){(const char *)&entry->frequency, sizeof entry->frequency});
 	if (!as_key && !value_is_null(entry->value))
@@ -114,125 +144,160 @@ static void append_entry(Bag *bag, const BagEntry *entry)
 	bag->count++;
 }
 
-static void write_entry(const BagEntry *entry, PieceWriter *writer)
+static void write_entry(BagEntry entry, PieceWriter *writer)
 {
-	pack_text(writer->items, entry->key);
-	pack_unsigned(writer->items, GREATER(entry->frequency, 1));
-	value_pack(writer->items, entry->value);
+	pack_text(writer->items, entry.key);
+	pack_unsigned(writer->items, GREATER(entry.frequency, 1));
+	value_pack(writer->items, entry.value);
 	pieces_count(writer, 1);
 }
 
 /* The index */
 
-static bool fills(size_t count, size_t slots)
+static size_t buckets_for(size_t count)
 {
-	return count >= slots / 4 * 3;
+	size_t buckets = 4;
+	while (count >= buckets * KEYS_PER_BUCKET)
+		buckets *= 2;
+	return buckets;
 }
 
-static size_t slots_for(size_t count)
+static size_t index_size(size_t buckets)
 {
-	size_t slots = 4 * UNINDEXED;
-	while (fills(count, slots))
-		slots *= 2;
-	return slots;
+	return sizeof(BagIndex) + buckets * sizeof(Bucket);
 }
 
-static size_t index_size(size_t slots)
+/* With room for more than `count` keys. */
+static BagIndex *create_index(size_t count)
 {
-	return sizeof(BagIndex) + slots * sizeof(uint64_t);
-}
-
-static BagIndex *create_index(size_t count, size_t from, size_t settled)
-{
-	size_t slots = slots_for(count);
-	BagIndex *index = allocate_zeroed(1, index_size(slots));
-	if (index_size(slots) >= HUGE_INDEX)
-		memory_advise_huge_pages(index, index_size(slots));
-	*index = (BagIndex){.mask = slots - 1, .from = from, .settled = settled};
+	size_t buckets = buckets_for(count);
+	BagIndex *index = allocate_zeroed(1, index_size(buckets));
+	if (index_size(buckets) >= HUGE_INDEX)
+		memory_advise_huge_pages(index, index_size(buckets));
+	index->mask = buckets - 1;
 	return index;
 }
 
-static bool may_match(uint64_t slot, uint64_t hash)
+static inline uint8_t mark_of(uint64_t hash)
 {
-	return slot && (slot ^ hash) >> OFFSET_BITS == 0;
+	return (uint8_t)(hash >> 57 | 0x80);
 }
 
-static size_t offset_in(uint64_t slot)
+static inline size_t offset_in(const Bucket *bucket, uint64_t slots, Text entries)
 {
-	return (slot & OFFSET_MASK) - 1;
+	return entries.size - (uint32_t)(entries.size - bucket->offsets[__builtin_ctzll(slots) / 8]);
+}
+
+/* The top bit of each byte that may be the key's. */
+static inline uint64_t find_marks(const Bucket *bucket, uint64_t hash)
+{
+	return flag_bytes_below(bucket->marks ^ EACH_BYTE(mark_of(hash)), 1);
 }
 
 /* Returns the offset of the key's entry. If it has none, that is `offset` from now on. */
-static size_t find_or_index(BagIndex *index, Text entries, Text key, uint64_t hash, size_t offset)
+ALWAYS_INLINE size_t find_or_index(Bucket *buckets, size_t mask, Text entries, Text key,
+                                   uint64_t hash, size_t offset)
 {
-	size_t i = hash & index->mask;
-	for (uint64_t slot; (slot = index->slots[i]); i = (i + 1) & index->mask)
-		if (may_match(slot, hash) && text_equal(key_at(entries, offset_in(slot)), key))
-			return offset_in(slot);
-	index->slots[i] = (hash & ~OFFSET_MASK) | (offset + 1);
-	index->count++;
-	return offset;
+	for (size_t at = hash & mask;; at = (at + 1) & mask) {
+		Bucket *bucket = &buckets[at];
+		for (uint64_t slots = find_marks(bucket, hash); slots; slots &= slots - 1)
+			if (text_equal(key_at(entries, offset_in(bucket, slots, entries)), key))
+				return offset_in(bucket, slots, entries);
+		uint64_t free_slots = ~bucket->marks & EACH_BYTE(0x80);
+		if (__builtin_expect(free_slots != 0, true)) {
+			unsigned slot = (unsigned)__builtin_ctzll(free_slots) / 8;
+			bucket->marks |= (uint64_t)mark_of(hash) << 8 * slot;
+			bucket->offsets[slot] = (uint32_t)offset;
+			return offset;
+		}
+	}
 }
 
-/* Fills an empty index. A repeat is marked, and its frequency goes to the key's first entry. */
-static void index_entries(BagIndex *index, Text entries, uint64_t seed)
+static inline void prefetch_bucket(const Bucket *bucket)
 {
-	for (size_t next = index->from; next < entries.size;) {
-		size_t offsets[BAG_BATCH], count = 0;
-		uint64_t hashes[BAG_BATCH];
-		for (; count < BAG_BATCH && next < entries.size; count++) {
+	prefetch(bucket);
+	prefetch((const char *)(bucket + 1) - 1);
+}
+
+/*
+ * Fills an empty index, and returns how many keys it has. A repeat is marked, and its frequency
+ * goes to the key's first entry.
+ */
+static size_t index_entries(BagIndex *index, Text entries, uint64_t seed)
+{
+	size_t distinct = 0, mask = index->mask;
+	for (size_t next = index->covers.from; next < entries.size;) {
+		size_t offsets[2 * AHEAD], count = 0;
+		uint64_t hashes[2 * AHEAD];
+		for (; count < COUNT_OF(hashes) && next < entries.size; count++) {
 			offsets[count] = next;
-			hashes[count] = hash_text(take_key(entries, &next), seed);
-			prefetch(&index->slots[hashes[count] & index->mask]);
+			hashes[count] = bag_hash(take_key(entries, &next), seed);
+			prefetch_bucket(&index->buckets[hashes[count] & mask]);
 		}
 		for (size_t i = 0; i < count; i++) {
 			Text key = key_at(entries, offsets[i]);
-			size_t first = find_or_index(index, entries, key, hashes[i], offsets[i]);
+			size_t first = find_or_index(index->buckets, mask, entries, key, hashes[i], offsets[i]);
+			distinct += first == offsets[i];
 			if (first == offsets[i])
 				continue;
 			*tag_of(key) |= TAG_REPEAT;
 			add_frequency(key_at(entries, first), frequency_of(key));
 		}
 	}
+	return distinct;
 }
 
-/* Replaces the index with one of the `count` entries from an offset on. */
-static void index_from(Bag *bag, uint64_t seed, size_t from, size_t count)
+static size_t count_covered(const Bag *bag)
 {
-	size_t settled = bag->index ? bag->index->settled : 0;
+	return bag->count - (bag->index ? bag->index->covers.uncovered : 0);
+}
+
+/* Replaces the index with an empty one, for about `count` keys. */
+static void replace_index(Bag *bag, size_t count, Coverage covers)
+{
 	free(bag->index);
-	bag->index = create_index(count, from, settled);
-	index_entries(bag->index, buffer_text(&bag->entries), seed);
+	bag->index = create_index(count);
+	bag->index->covers = covers;
+	bag->mask = (uint32_t)bag->index->mask;
+	bag->room = 1;
+}
+
+/* Indexes the same entries anew, or else all. Returns how many keys they have. */
+static size_t index_again(Bag *bag, uint64_t seed, bool covers_all)
+{
+	Coverage covers = !covers_all && bag->index ? bag->index->covers : (Coverage){0};
+	replace_index(bag, bag->count - covers.uncovered, covers);
+	return index_entries(bag->index, buffer_text(&bag->entries), seed);
 }
 
 static void restart_index(Bag *bag, size_t room, size_t settled)
 {
-	free(bag->index);
-	bag->index = create_index(room, bag->entries.size, settled);
+	replace_index(bag, room, (Coverage){bag->entries.size, bag->count, settled});
 }
 
 static bool is_slow_to_probe(const Bag *bag, size_t from)
 {
 	const Buffer *entries = &bag->entries;
-	return entries->size - from > SMALL &&
-	       region_is_mapped(entries->bytes, entries->capacity + BUFFER_PADDING);
+	return entries->size - from > MOST_COVERED ||
+	       (entries->size - from > SMALL &&
+	        region_is_mapped(entries->bytes, entries->capacity + BUFFER_PADDING));
 }
 
 static bool can_index(const Bag *bag, size_t from, size_t count)
 {
-	size_t size = index_size(slots_for(count));
+	size_t size = index_size(buckets_for(count));
 	return !is_slow_to_probe(bag, from) && (size <= SMALL || budget_grant(size));
 }
 
 bool bag_finds_repeats(const Bag *bag)
 {
-	return !bag->index || bag->index->from == 0;
+	return !bag->index || bag->index->covers.from == 0;
 }
 
 /* The size of the first entries, among which no key is repeated. */
 static size_t settled_size(const Bag *bag)
 {
-	return bag->index && bag->index->from ? bag->index->settled : bag->entries.size;
+	return bag->index && bag->index->covers.from ? bag->index->covers.settled : bag->entries.size;
 }
 
 /* Settling */
@@ -288,15 +353,16 @@ static void keep_entry(Bag *bag, Text entry)
 static void settle_in_partitions(Bag *bag, uint64_t seed)
 {
 	Text entries = buffer_text(&bag->entries), entry;
-	size_t size = entries.size + index_size(slots_for(bag->count));
-	size_t count = size / (budget_workable_bytes() / PARTITION_SHARE) + 1, distinct = 0;
+	size_t size = entries.size + index_size(buckets_for(bag->count));
+	size_t share = LESSER(budget_workable_bytes(), MOST_COVERED) / PARTITION_SHARE;
+	size_t count = size / share + 1, distinct = 0;
 	Partitions partitions = {allocate_zeroed(count, sizeof(Partition)), count, ~seed};
 	char *dealt = region_allocate(entries.size);
 	deal_entries(partitions, entries, dealt);
 	for (Partition *each = partitions.items; each < partitions.items + count; each++) {
-		BagIndex *index = create_index(each->count, 0, 0);
-		index_entries(index, text_between(dealt + each->start, dealt + each->end), seed);
-		distinct += index->count;
+		BagIndex *index = create_index(each->count);
+		distinct +=
+			index_entries(index, text_between(dealt + each->start, dealt + each->end), seed);
 		free(index);
 	}
 	if (distinct < bag->count) {
@@ -315,17 +381,17 @@ static void settle_in_partitions(Bag *bag, uint64_t seed)
 
 static void settle_in_place(Bag *bag, uint64_t seed)
 {
-	index_from(bag, seed, 0, bag->count);
-	if (bag->index->count == bag->count)
+	size_t distinct = index_again(bag, seed, true);
+	if (distinct == bag->count)
 		return;
 	Text entries = buffer_text(&bag->entries);
-	bag->count = bag->index->count;
+	bag->count = distinct;
 	bag->entries.size = 0;
 	for (size_t offset = 0, next = 0; offset < entries.size; offset = next) {
 		take_key(entries, &next);
 		keep_entry(bag, (Text){entries.bytes + offset, next - offset});
 	}
-	index_from(bag, seed, 0, bag->count);
+	index_again(bag, seed, true);
 }
 
 void bag_settle(Bag *bag, uint64_t seed)
@@ -336,15 +402,15 @@ void bag_settle(Bag *bag, uint64_t seed)
 
 /* Adding */
 
-/* After an entry is appended, makes sure that the index can take another. */
+/* After an entry is appended, makes sure that the index can take another, and sets `room`. */
 static void make_room(Bag *bag, uint64_t seed)
 {
-	const BagIndex *index = bag->index;
-	size_t from = index ? index->from : 0, count = index ? index->count : bag->count;
-	if (index ? !fills(count, index->mask + 1) && !is_slow_to_probe(bag, from) : count < UNINDEXED)
-		return;
-	if (can_index(bag, from, count))
-		index_from(bag, seed, from, count);
+	size_t from = bag->index ? bag->index->covers.from : 0, count = count_covered(bag);
+	size_t most = bag->index ? (bag->index->mask + 1) * KEYS_PER_BUCKET : UNINDEXED;
+	if (count < most && !(bag->index && is_slow_to_probe(bag, from)))
+		bag->room = (uint32_t)LESSER(most - count, MOST_UNCHECKED);
+	else if (can_index(bag, from, count))
+		index_again(bag, seed, false);
 	else if (bag->entries.size / MOST_GROWTH > GREATER(settled_size(bag), budget_workable_bytes()))
 		bag_settle(bag, seed);
 	else
@@ -360,59 +426,83 @@ static size_t search_linearly(Text entries, Text key)
 	return offset;
 }
 
-static size_t add_hashed(Bag *bag, uint64_t seed, const BagEntry *entry, uint64_t hash)
+ALWAYS_INLINE size_t add_hashed(Bag *bag, uint64_t seed, BagEntry entry, uint64_t hash)
 {
-	Text entries = buffer_text(&bag->entries);
-	size_t offset = bag->index ? find_or_index(bag->index, entries, entry->key, hash, entries.size)
-	                           : search_linearly(entries, entry->key);
+	Text entries = {bag->entries.bytes, bag->entries.size};
+	size_t offset = bag->index ? find_or_index(bag->index->buckets, bag->mask, entries, entry.key,
+	                                           hash, entries.size)
+	                           : search_linearly(entries, entry.key);
 	bool is_new = offset == entries.size;
-	PieceWriter *journal = journal_writer(bag->journal);
-	if (journal && (is_new || entry->frequency))
-		write_entry(entry, journal);
+	if ((is_new || entry.frequency) && journal_writer(bag->journal))
+		write_entry(entry, journal_writer(bag->journal));
 	if (is_new) {
-		append_entry(bag, entry);
-		make_room(bag, seed);
-	} else if (entry->frequency) {
-		add_frequency(key_at(entries, offset), entry->frequency);
+		append_entry(bag, &entry);
+		if (bag->room-- <= 1 || bag->entries.size - offset > LARGE_ENTRY)
+			make_room(bag, seed);
+	} else if (entry.frequency) {
+		add_frequency(key_at(entries, offset), entry.frequency);
 	}
 	return offset;
 }
 
 size_t bag_add(Bag *bag, uint64_t seed, BagEntry entry)
 {
-	return add_hashed(bag, seed, &entry, bag->index ? hash_text(entry.key, seed) : 0);
+	return add_hashed(bag, seed, entry, bag->index ? bag_hash(entry.key, seed) : 0);
 }
 
-/* It fetches the slots, then the entries that those lead to, and only then adds. */
-void bags_add(Bag *const *bags, uint64_t seed, const BagEntry *entries, size_t count)
+static inline Bag *bag_at(const BagRows *rows, size_t index)
 {
-	uint64_t hashes[BAG_BATCH];
-	for (size_t i = 0; i < count; i++) {
-		hashes[i] = hash_text(entries[i].key, seed);
-		const BagIndex *index = bags[i]->index;
-		if (index)
-			prefetch(&index->slots[hashes[i] & index->mask]);
+	return (Bag *)(rows->states[index] + rows->offset);
+}
+
+/* A key takes three steps, each AHEAD keys behind the last: its bag, its bucket, and adding it. */
+ALWAYS_INLINE void add_rows(BagRows rows, uint64_t seed)
+{
+	for (size_t far = 0; far < rows.count + 2 * AHEAD; far++) {
+		size_t near = far - AHEAD, i = near - AHEAD; /* these wrap, and are then skipped */
+		if (far < rows.count)
+			prefetch(&bag_at(&rows, far)->index);
+		if (near < rows.count) {
+			const Bag *bag = bag_at(&rows, near);
+			if (bag->index)
+				prefetch_bucket(&bag->index->buckets[rows.hashes[rows.rows[near]] & bag->mask]);
+			if (bag->count)
+				prefetch(bag->entries.bytes + bag->entries.size);
+		}
+		if (i >= rows.count || value_is_null(rows.keys[rows.rows[i]]))
+			continue;
+		size_t row = rows.rows[i];
+		BagEntry entry = {value_bytes(rows.keys[row]),
+		                  rows.values ? rows.values[row] : value_null(), 0};
+		add_hashed(bag_at(&rows, i), seed, entry, rows.hashes[row]);
 	}
-	for (size_t i = 0; i < count; i++) {
-		const BagIndex *index = bags[i]->index;
-		uint64_t slot = index ? index->slots[hashes[i] & index->mask] : 0;
-		if (bags[i]->count)
-			prefetch(bags[i]->entries.bytes + (may_match(slot, hashes[i]) ? offset_in(slot) : 0));
-	}
-	for (size_t i = 0; i < count; i++)
-		add_hashed(bags[i], seed, &entries[i], hashes[i]);
+}
+
+void bags_add(BagRows rows, uint64_t seed)
+{
+	if (rows.values)
+		add_rows(rows, seed);
+	else
+		add_rows((BagRows){rows.keys, rows.hashes, NULL, rows.rows, rows.states, rows.offset,
+		                   rows.count},
+		         seed);
 }
 
 void bag_merge(Bag *bag, uint64_t seed, const Bag *other)
 {
 	Arena arena = {0};
-	Bag *bags[BAG_BATCH];
-	BagEntry entries[BAG_BATCH];
+	BagEntry entries[2 * AHEAD];
+	uint64_t hashes[2 * AHEAD];
 	for (size_t position = 0; position < other->entries.size; arena_reset(&arena)) {
 		size_t count = 0;
-		while (count < BAG_BATCH && bag_next(other, &position, &arena, &entries[count]))
-			bags[count++] = bag;
-		bags_add(bags, seed, entries, count);
+		for (; count < COUNT_OF(entries) && bag_next(other, &position, &arena, &entries[count]);
+		     count++) {
+			hashes[count] = bag_hash(entries[count].key, seed);
+			if (bag->index)
+				prefetch_bucket(&bag->index->buckets[hashes[count] & bag->mask]);
+		}
+		for (size_t i = 0; i < count; i++)
+			add_hashed(bag, seed, entries[i], hashes[i]);
 	}
 	arena_free(&arena);
 }
@@ -424,7 +514,7 @@ void bag_write(const Bag *bag, PieceWriter *writer)
 	Arena arena = {0};
 	BagEntry entry;
 	for (size_t position = 0; bag_next(bag, &position, &arena, &entry); arena_reset(&arena))
-		write_entry(&entry, writer);
+		write_entry(entry, writer);
 	arena_free(&arena);
 }
 
@@ -460,5 +550,5 @@ void bag_free(Bag *bag)
 
 size_t bag_size(const Bag *bag)
 {
-	return bag->entries.capacity + (bag->index ? index_size(bag->index->mask + 1) : 0);
+	return bag->entries.capacity + (bag->index ? index_size((size_t)bag->mask + 1) : 0);
 }

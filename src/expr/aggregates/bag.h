@@ -10,6 +10,7 @@
 
 #include "expr/aggregates/pieces.h"
 #include "types/value.h"
+#include "util/hash.h"
 
 typedef struct BagIndex BagIndex;
 
@@ -17,6 +18,8 @@ typedef struct Bag {
 	Buffer entries;
 	size_t count;
 	BagIndex *index; /* NULL while there are few enough entries for a linear search */
+	uint32_t mask;   /* of the index's buckets; it is here to spare a cache miss */
+	uint32_t room;   /* how many more keys may be added before the index must be looked at */
 	Journal *journal;
 } Bag;
 
@@ -33,12 +36,23 @@ typedef struct BagEntry {
 size_t bag_add(Bag *bag, uint64_t seed, BagEntry entry);
 bool bag_finds_repeats(const Bag *bag);
 
-enum {
-	BAG_BATCH = 32
-};
+static inline uint64_t bag_hash(Text key, uint64_t seed)
+{
+	return hash_quickly(key, seed);
+}
 
-/* Adds entries[i] to bags[i], for up to BAG_BATCH of them, with the cache misses overlapped. */
-void bags_add(Bag *const *bags, uint64_t seed, const BagEntry *entries, size_t count);
+/* Keys for many bags, with no frequencies. The columns are by row. */
+typedef struct BagRows {
+	const Value *keys;      /* a row whose key is null is skipped */
+	const uint64_t *hashes; /* from bag_hash */
+	const Value *values;    /* NULL where only the keys matter */
+	const uint32_t *rows;
+	char *const *states; /* rows[i] is for the bag at `offset` in states[i] */
+	size_t offset, count;
+} BagRows;
+
+/* Adds them in order, with the cache misses overlapped. */
+void bags_add(BagRows rows, uint64_t seed);
 
 void bag_merge(Bag *bag, uint64_t seed, const Bag *other);
 

@@ -284,20 +284,10 @@ static bool only_counts(const Aggregate *aggregate)
 
 static void set_update(const Aggregate *aggregate, Updates updates)
 {
-	Bag *bags[BAG_BATCH];
-	BagEntry entries[BAG_BATCH];
-	for (size_t i = 0; i < updates.count;) {
-		size_t count = 0;
-		for (; i < updates.count && count < BAG_BATCH; i++) {
-			size_t row = updates.rows[i];
-			if (value_is_null(updates.args.keys[row]))
-				continue;
-			Value value = only_counts(aggregate) ? value_null() : updates.args.first[row];
-			bags[count] = state_at(updates, i);
-			entries[count++] = (BagEntry){value_bytes(updates.args.keys[row]), value, 0};
-		}
-		bags_add(bags, aggregate->seed, entries, count);
-	}
+	Arguments args = updates.args;
+	bags_add((BagRows){args.keys, args.hashes, only_counts(aggregate) ? NULL : args.first,
+	                   updates.rows, updates.states, updates.offset, updates.count},
+	         aggregate->seed);
 }
 
 static void set_merge(const Aggregate *aggregate, void *into, const void *from)

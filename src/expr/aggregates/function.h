@@ -61,7 +61,8 @@
  */
 typedef struct Arguments {
 	const Value *first, *second; /* see Takes */
-	const Value *keys;  /* with TAKES_KEYED_VALUE: bytes that equal values share, or null */
+	const Value *keys;      /* with TAKES_KEYED_VALUE: bytes that equal values share, or null */
+	const uint64_t *hashes; /* of those, if the state is a bag */
 	const bool *passes; /* by row; NULL without a filter. Rows that fail never reach `update`. */
 } Arguments;
 
@@ -103,6 +104,18 @@ typedef struct CollectionMethods {
 	size_t journal_offset; /* of a pointer in the state, which others set and free */
 } CollectionMethods;
 
+/*
+ * For an aggregate whose rows can be added to an empty state, and that state merged into a group's,
+ * with the very result of adding them to the group one by one. That holds if both of these say so.
+ * Either may be NULL, if it always would.
+ */
+typedef struct ExactMethods {
+	bool (*suits_rows)(Arguments args, Selection rows);
+	bool (*suits_merge)(const void *into, const void *from);
+} ExactMethods;
+
+extern const ExactMethods always_exact;
+
 /* A state starts as zeros, which must mean "no rows yet". It may be moved with memcpy. */
 struct AggregateMethods {
 	size_t state_size; /* a multiple of 8 */
@@ -125,6 +138,7 @@ struct AggregateMethods {
 	const MovingMethods *moving;
 
 	const CollectionMethods *collection;
+	const ExactMethods *exact; /* optional */
 	bool is_bag;   /* the state starts with a Bag, and so `update` needs Arguments.keys */
 	bool is_lossy; /* a merge may drop detail that a moving state would keep */
 };

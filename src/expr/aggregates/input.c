@@ -2,6 +2,7 @@
  * Evaluates the aggregates' arguments for a batch, and feeds them to the states. Whatever needs no
  * state, such as parsing numbers and making keys, is done first, before any lock is taken.
  */
+#include "expr/aggregates/input.h"
 #include "expr/aggregates/distinct.h"
 #include "expr/call.h"
 #include "expr/functions/text_order.h"
@@ -15,10 +16,6 @@ enum {
 
 /* Low enough that the frequencies of a group add up in 64 bits. */
 static const int64_t largest_frequency = 1000000000000;
-
-struct AggregateInput {
-	Arguments *arguments; /* by aggregate */
-};
 
 /* The rows of a batch that one aggregate takes. */
 typedef struct InputRows {
@@ -269,6 +266,18 @@ static const Value *keys_of(const InputRows *input_rows, const Value *values, bo
 	return keys;
 }
 
+static const uint64_t *hashes_of(const InputRows *input_rows, const Value *keys, uint64_t seed)
+{
+	uint64_t *hashes =
+		ARENA_ARRAY(input_rows->evaluator->arena, uint64_t, input_rows->batch->count);
+	Selection selection = input_rows->selection;
+	for (size_t i = 0; i < selection.count; i++) {
+		size_t row = selected_row(selection, i);
+		hashes[row] = value_is_null(keys[row]) ? 0 : bag_hash(value_bytes(keys[row]), seed);
+	}
+	return hashes;
+}
+
 /*
  * A saved key has no type. It is taken from the value saved with the key, or else guessed from the
  * key's text.
@@ -411,6 +420,8 @@ static void evaluate_aggregate(const Aggregate *aggregate, Evaluator *evaluator,
 		*args = evaluate_arguments(&input_rows, takes);
 		if (args->first && (takes == TAKES_KEYED_VALUE || aggregate->methods->is_bag))
 			args->keys = keys_of(&input_rows, args->first, reads_numbers(takes));
+		if (args->keys && aggregate->methods->is_bag)
+			args->hashes = hashes_of(&input_rows, args->keys, aggregate->seed);
 	}
 	args->passes = passes;
 	*evaluated = (Evaluated){input_rows.selection, count_reports(evaluator->errors) != reports};
@@ -442,14 +453,17 @@ static void update_filtered(const Aggregate *aggregate, Updates all)
 	}
 }
 
+void aggregate_update(const Aggregate *aggregate, Updates updates)
+{
+	(updates.args.passes ? update_filtered : aggregate->methods->update)(aggregate, updates);
+}
+
 void aggregates_update(const AggregateSet *set, const AggregateInput *input, char *const *states,
                        const uint32_t *rows, size_t count)
 {
-	for (size_t i = 0; i < set->count; i++) {
-		const Aggregate *aggregate = &set->items[i];
-		Updates updates = {input->arguments[i], states, aggregate->offset, rows, count};
-		(updates.args.passes ? update_filtered : aggregate->methods->update)(aggregate, updates);
-	}
+	for (size_t i = 0; i < set->count; i++)
+		aggregate_update(&set->items[i],
+		                 (Updates){input->arguments[i], states, set->items[i].offset, rows, count});
 }
 
 void aggregates_update_with_total(const AggregateSet *set, const AggregateInput *input,

@@ -27,6 +27,12 @@ static bool is_text_of_order(Value result, Value order)
 
 static void take_extreme(Extreme *extreme, Value order, Value result)
 {
+	/* Plain numbers and times have nothing on the heap to keep or to free. */
+	if (GREATER(GREATER(order.type, result.type),
+	            GREATER(extreme->order.type, extreme->result.type)) < VALUE_TEXT) {
+		*extreme = (Extreme){order, result};
+		return;
+	}
 	value_replace(&extreme->order, order);
 	if (is_text_of_order(result, order)) {
 		value_release(&extreme->result);
@@ -145,9 +151,10 @@ static const MovingMethods moving_extreme_methods = {sizeof(PartQueue), moving_e
                                                      part_queue_size};
 
 static const AggregateMethods extreme_methods = {
-	sizeof(Extreme), extreme_update, extreme_merge,
-	extreme_finish,  extreme_save,   extreme_load,
-	extreme_release, extreme_size,   .moving = &moving_extreme_methods};
+	sizeof(Extreme),       extreme_update, extreme_merge,
+	extreme_finish,        extreme_save,   extreme_load,
+	extreme_release,       extreme_size,   .moving = &moving_extreme_methods,
+	.exact = &always_exact};
 
 enum {
 	END_FIRST,
@@ -241,10 +248,16 @@ static Value moving_end_finish(UNUSED const Aggregate *aggregate, void *moving, 
 static const MovingMethods moving_end_methods = {
 	sizeof(PartQueue), moving_end_add, part_queue_remove, moving_end_finish, part_queue_size};
 
-static const AggregateMethods end_methods = {
-	sizeof(End), end_update, end_merge,
-	end_finish,  end_save,   end_load,
-	end_release, end_size,   .moving = &moving_end_methods};
+static const AggregateMethods end_methods = {sizeof(End),
+                                             end_update,
+                                             end_merge,
+                                             end_finish,
+                                             end_save,
+                                             end_load,
+                                             end_release,
+                                             end_size,
+                                             .moving = &moving_end_methods,
+                                             .exact = &always_exact};
 
 #define EXTREME(name, side)                                                                        \
 	{                                                                                              \

@@ -38,10 +38,12 @@ static void count_load(UNUSED const Aggregate *aggregate, void *state, Unpacker 
 	*(uint64_t *)state = unpack_unsigned(in);
 }
 
-static const AggregateMethods count_methods = {sizeof(uint64_t), count_update, count_merge,
-                                               count_finish,     count_save,   .load = count_load};
+static const AggregateMethods count_methods = {
+	sizeof(uint64_t), count_update,       count_merge,           count_finish,
+	count_save,       .load = count_load, .exact = &always_exact};
 static const AggregateMethods count_if_methods = {
-	sizeof(uint64_t), count_if_update, count_merge, count_finish, count_save, .load = count_load};
+	sizeof(uint64_t), count_if_update,    count_merge,           count_finish,
+	count_save,       .load = count_load, .exact = &always_exact};
 
 /* A sum is null until its first number. It stays exact until it overflows or meets a double. */
 static inline void add_to_sum(Value *sum, Value number)
@@ -68,6 +70,46 @@ static void sum_merge(UNUSED const Aggregate *aggregate, void *into, const void 
 	add_to_sum(into, *(const Value *)from);
 }
 
+/* The order of additions matters only to doubles, and to where a sum overflows and becomes one. */
+enum {
+	TERM_BITS = 40, /* so that no batch's sum passes TOTAL_BITS */
+	TOTAL_BITS = 61,
+	MOST_TERMS = 1 << (TOTAL_BITS - TERM_BITS)
+};
+
+/* Whether it is exact, has so few bits, and has the model's type and scale. */
+static inline bool is_small_and_like(Value number, unsigned bits, Value model)
+{
+	return (number.type == model.type) & (number.scale == model.scale) &
+	       (number.type != VALUE_DOUBLE) &
+	       (((uint64_t)number.integer + (UINT64_C(1) << bits)) >> (bits + 1) == 0);
+}
+
+static bool sum_suits_rows(Arguments args, Selection rows)
+{
+	Value model = value_null();
+	for (size_t i = 0; i < rows.count; i++) {
+		size_t row = rows.rows[i];
+		if ((args.passes && !args.passes[row]) || value_is_null(args.first[row]))
+			continue;
+		if (__builtin_expect(value_is_null(model), false))
+			model = args.first[row];
+		if (!is_small_and_like(args.first[row], TERM_BITS, model))
+			return false;
+	}
+	return rows.count <= MOST_TERMS;
+}
+
+/* A mean's state starts with its sum, too. */
+static bool sum_suits_merge(const void *into, const void *from)
+{
+	Value total = *(const Value *)into, part = *(const Value *)from;
+	return value_is_null(total) || value_is_null(part) ||
+	       is_small_and_like(total, TOTAL_BITS, part);
+}
+
+static const ExactMethods exact_sum = {sum_suits_rows, sum_suits_merge};
+
 static Value total_finish(UNUSED const Aggregate *aggregate, void *state, UNUSED Arena *arena)
 {
 	return *(Value *)state;
@@ -91,8 +133,9 @@ static void total_load(const Aggregate *aggregate, void *state, Unpacker *in)
 	*(Value *)state = fits ? total : value_null();
 }
 
-static const AggregateMethods sum_methods = {sizeof(Value), sum_update, sum_merge,
-                                             total_finish,  total_save, .load = total_load};
+static const AggregateMethods sum_methods = {sizeof(Value),      sum_update, sum_merge,
+                                             total_finish,       total_save, .load = total_load,
+                                             .exact = &exact_sum};
 
 typedef struct Mean {
 	Value sum;
@@ -143,8 +186,9 @@ static void mean_load(const Aggregate *aggregate, void *state, Unpacker *in)
 	mean->count = unpack_unsigned(in);
 }
 
-static const AggregateMethods mean_methods = {sizeof(Mean), mean_update, mean_merge,
-                                              mean_finish,  mean_save,   .load = mean_load};
+static const AggregateMethods mean_methods = {sizeof(Mean),       mean_update, mean_merge,
+                                              mean_finish,        mean_save,   .load = mean_load,
+                                              .exact = &exact_sum};
 
 /* The variant is the operator. A boolean is one bit. */
 static void bits_merge(const Aggregate *aggregate, void *into, const void *from)
@@ -168,8 +212,9 @@ static void bits_update(const Aggregate *aggregate, Updates updates)
 		bits_merge(aggregate, state_at(updates, i), &updates.args.first[updates.rows[i]]);
 }
 
-static const AggregateMethods bits_methods = {sizeof(Value), bits_update, bits_merge,
-                                              total_finish,  total_save,  .load = total_load};
+static const AggregateMethods bits_methods = {
+	sizeof(Value),      bits_update,           bits_merge, total_finish, total_save,
+	.load = total_load, .exact = &always_exact};
 
 #define MEAN(name)                                                                                 \
 	{                                                                                              \
