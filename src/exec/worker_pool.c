@@ -9,6 +9,14 @@
  */
 #include "exec/worker_pool.h"
 
+#include "util/budget.h"
+#include "util/fibers.h"
+
+enum {
+	WORKERS_PER_THREAD = 2, /* more gain nothing, and their chunks no longer fit the cache */
+	AMPLE_PER_THREAD = 128 << 20,
+};
+
 static Task *task_of(Evaluator *evaluator)
 {
 	return (Task *)((char *)evaluator - offsetof(Task, evaluator));
@@ -35,10 +43,19 @@ static void stop(Evaluator *evaluator, const Error *failure)
 
 static const TaskMethods task_methods = {await_turn, stop};
 
-void worker_pool_init(WorkerPool *pool, unsigned size, TaskEnd *end, void *context)
+/* A second worker for each thread is worth its memory only where there is plenty. */
+static unsigned choose_depth(unsigned threads)
 {
+	bool is_ample = budget_bytes() / threads >= AMPLE_PER_THREAD;
+	return threads > 1 && is_ample && fibers_are_usable() ? WORKERS_PER_THREAD : 1;
+}
+
+void worker_pool_init(WorkerPool *pool, unsigned threads, TaskEnd *end, void *context)
+{
+	unsigned depth = choose_depth(threads), size = threads * depth;
 	*pool = (WorkerPool){
-		.threads = thread_pool_create(size),
+		.threads = thread_pool_create(threads, depth),
+		.thread_count = threads,
 		.tasks = allocate_zeroed(size, sizeof(Task)),
 		.size = size,
 		.end = end,
@@ -83,9 +100,19 @@ uint32_t worker_pool_start_round(WorkerPool *pool)
 	return ++pool->rounds;
 }
 
+/* A pool of one may run inside a task of another, whose place in line it must not change. */
+static void take_place_in_line(const WorkerPool *pool, uint64_t rank)
+{
+	if (pool->size == pool->thread_count)
+		return;
+	fiber_set_rank(rank);
+	fiber_give_way();
+}
+
 Task *worker_pool_start_task(WorkerPool *pool, unsigned worker, Ticket ticket)
 {
 	Task *task = &pool->tasks[worker];
+	take_place_in_line(pool, ticket_turn(ticket));
 	task->ticket = ticket;
 	task->input = NULL;
 	task->locate = NULL;
@@ -127,6 +154,7 @@ void worker_pool_end_task(WorkerPool *pool, Task *task)
 	ordered_lock_release(&pool->end_lock, task->ticket);
 	row_errors_clear(&task->errors);
 	arena_reset(&task->arena);
+	take_place_in_line(pool, UINT64_MAX);
 }
 
 typedef struct Round {

@@ -47,8 +47,9 @@ typedef void TaskEnd(void *context, Task *task);
 
 struct WorkerPool {
 	ThreadPool *threads;
-	Task *tasks; /* one per worker */
-	unsigned size;
+	Task *tasks;   /* one per worker */
+	unsigned size; /* in workers, of which a thread may be more than one */
+	unsigned thread_count;
 	uint32_t rounds;
 	TaskEnd *end;
 	void *context;
@@ -58,7 +59,7 @@ struct WorkerPool {
 	OrderedLock end_lock;
 };
 
-void worker_pool_init(WorkerPool *pool, unsigned size, TaskEnd *end, void *context);
+void worker_pool_init(WorkerPool *pool, unsigned threads, TaskEnd *end, void *context);
 void worker_pool_free(WorkerPool *pool);
 
 /* Any worker may call it. The first failure is the one that is kept. */

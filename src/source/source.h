@@ -152,7 +152,7 @@ typedef struct SourceOptions {
 	const char *const *own_paths; /* the checkpoint, output, rejects and progress: never input */
 	size_t own_path_count;
 	const Log *log;
-	unsigned workers;
+	unsigned threads;
 
 	bool has_zone; /* so a new file may have to go on from the local time of the one before */
 	bool has_watermark;

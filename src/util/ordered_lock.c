@@ -1,5 +1,6 @@
 /*
- * `admitted` is the ticket whose turn it is. A waiter spins, then yields, then sleeps on a futex.
+ * `admitted` is the ticket whose turn it is. A waiter spins, and now and then lets another fiber or
+ * thread run. At last it sleeps on a futex.
  */
 #include "util/ordered_lock.h"
 
@@ -9,6 +10,8 @@
 #include <stddef.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "util/fibers.h"
 
 /* A turn usually comes within microseconds, far sooner than a sleeping thread could be woken. */
 enum {
@@ -28,15 +31,19 @@ static inline void relax(void)
 
 void ordered_lock_acquire(OrderedLock *lock, Ticket ticket)
 {
+	fiber_give_way();
 	if (ticket.index == 0)
 		return;
 	uint64_t turn = ticket_turn(ticket);
 	for (unsigned tries = 1; lock->admitted != turn; tries++) {
+		if (tries < SPINS && tries % SPINS_PER_YIELD) {
+			relax();
+			continue;
+		}
+		if (fiber_wait(&lock->admitted, turn))
+			continue;
 		if (tries < SPINS) {
-			if (tries % SPINS_PER_YIELD)
-				relax();
-			else
-				sched_yield();
+			sched_yield();
 			continue;
 		}
 		uint32_t wakeups = lock->wakeups;

@@ -6,39 +6,55 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/fibers.h"
 #include "util/memory.h"
 
 struct ThreadPool {
 	pthread_mutex_t lock;
 	pthread_cond_t posted, finished;
 	pthread_t *threads;
-	unsigned size, started, numbered, busy;
+	Fibers *callers; /* of the thread that calls thread_pool_run */
+	unsigned size, depth, started, numbered, busy;
 	uint64_t round;
 	ThreadJob *job; /* NULL once the round takes no more workers */
 	void *context;
 	bool closing;
 };
 
-static void *run_worker(void *argument)
+typedef struct ThreadCall {
+	ThreadJob *job;
+	void *context;
+	unsigned first_worker;
+} ThreadCall;
+
+static void call_job(void *context, unsigned fiber)
+{
+	const ThreadCall *call = context;
+	call->job(call->context, call->first_worker + fiber);
+}
+
+static void *run_thread(void *argument)
 {
 	ThreadPool *pool = argument;
+	Fibers *fibers = fibers_create(pool->depth);
 	pthread_mutex_lock(&pool->lock);
-	unsigned worker = ++pool->numbered;
+	unsigned first_worker = ++pool->numbered * pool->depth;
 	for (uint64_t last_round = 0; !pool->closing;) {
 		if (!pool->job || last_round == pool->round) {
 			pthread_cond_wait(&pool->posted, &pool->lock);
 			continue;
 		}
 		last_round = pool->round;
-		ThreadJob *job = pool->job;
+		ThreadCall call = {pool->job, pool->context, first_worker};
 		pool->busy++;
 		pthread_mutex_unlock(&pool->lock);
-		job(pool->context, worker);
+		fibers_run(fibers, call_job, &call);
 		pthread_mutex_lock(&pool->lock);
 		if (--pool->busy == 0)
 			pthread_cond_signal(&pool->finished);
 	}
 	pthread_mutex_unlock(&pool->lock);
+	fibers_destroy(fibers);
 	return NULL;
 }
 
@@ -55,13 +71,13 @@ static void start_threads(ThreadPool *pool)
 	sigaddset(&stops, SIGWINCH);
 	pthread_sigmask(SIG_BLOCK, &stops, &before);
 	while (pool->started + 1 < pool->size &&
-	       pthread_create(&pool->threads[pool->started], NULL, run_worker, pool) == 0)
+	       pthread_create(&pool->threads[pool->started], NULL, run_thread, pool) == 0)
 		pool->started++;
 	pool->size = pool->started + 1;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-ThreadPool *thread_pool_create(unsigned size)
+ThreadPool *thread_pool_create(unsigned size, unsigned depth)
 {
 	ThreadPool *pool = allocate(sizeof *pool);
 	*pool = (ThreadPool){
@@ -69,7 +85,9 @@ ThreadPool *thread_pool_create(unsigned size)
 		.posted = PTHREAD_COND_INITIALIZER,
 		.finished = PTHREAD_COND_INITIALIZER,
 		.threads = allocate_zeroed(size, sizeof(pthread_t)),
+		.callers = fibers_create(depth),
 		.size = size,
+		.depth = depth,
 	};
 	return pool;
 }
@@ -85,7 +103,7 @@ void thread_pool_run(ThreadPool *pool, ThreadJob *job, void *context)
 	pthread_cond_broadcast(&pool->posted);
 	pthread_mutex_unlock(&pool->lock);
 
-	job(context, 0);
+	fibers_run(pool->callers, call_job, &(ThreadCall){job, context, 0});
 
 	pthread_mutex_lock(&pool->lock);
 	pool->job = NULL;
@@ -102,6 +120,7 @@ void thread_pool_destroy(ThreadPool *pool)
 	pthread_mutex_unlock(&pool->lock);
 	for (unsigned i = 0; i < pool->started; i++)
 		pthread_join(pool->threads[i], NULL);
+	fibers_destroy(pool->callers);
 	free(pool->threads);
 	free(pool);
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-	WORKERS = 4,
+	THREADS = 4,
 	TASKS = 40,
 	MOST_NODES = 4,
 };
@@ -85,7 +85,7 @@ static void start(Fixture *f)
 	static const OperatorMethods methods = {.push = collect};
 	Operator *outputs[] = {&f->outputs[0].op, &f->outputs[1].op};
 	outputs[0]->methods = outputs[1]->methods = &methods;
-	worker_pool_init(&f->pool, WORKERS, end_task, f);
+	worker_pool_init(&f->pool, THREADS, end_task, f);
 	f->pipeline =
 		pipeline_create(&f->plan, (OperatorList){outputs, COUNT_OF(outputs)}, &f->pool, NULL);
 	f->operators = pipeline_operators(f->pipeline).items;

@@ -6,7 +6,8 @@
 #include "runtime/watermark.h"
 
 enum {
-	WORKERS = 4,
+	THREADS = 4,
+	MOST_WORKERS = 2 * THREADS,
 	ROWS = 5000,
 	CHUNK_ROWS = 64,
 	NO_ROW = -1,
@@ -20,7 +21,7 @@ typedef struct MemoryScan {
 	int64_t next;
 	struct {
 		int64_t first, count;
-	} chunks[WORKERS];
+	} chunks[MOST_WORKERS];
 	int64_t last_yearless;
 } MemoryScan;
 
@@ -196,7 +197,7 @@ static void start(const char *flags, const json_t *positions)
 	CHECK(command_parse(&rig.command, words.items, words.count, &rig.error));
 	const Query *query = &rig.command.query;
 	CHECK((rig.outline = plan_create(query, NULL, &rig.error)));
-	worker_pool_init(&rig.pool, WORKERS, note_errors, NULL);
+	worker_pool_init(&rig.pool, THREADS, note_errors, NULL);
 	rig.inputs = inputs_create(query, rig.outline, &rig.log, &rig.pool);
 	rig.input = &rig.inputs->items[0];
 	rig.input->times = (InputTimes){.latest = TIME_MIN, .watermark = TIME_MIN};
@@ -208,7 +209,7 @@ static void start(const char *flags, const json_t *positions)
 	rig.pipeline =
 		pipeline_create(rig.plan, (OperatorList){&(Operator *){&rig.output}, 1}, &rig.pool, NULL);
 	inputs_attach(rig.inputs, rig.plan, rig.pipeline);
-	for (unsigned worker = 0; worker < WORKERS; worker++)
+	for (unsigned worker = 0; worker < MOST_WORKERS; worker++)
 		rig.pool.tasks[worker].evaluator.environment = rig.plan->environment;
 }
 

@@ -3,6 +3,7 @@
 #include "state/hash_table.h"
 #include "state/local_groups.h"
 #include "state/sorter.h"
+#include "util/fibers.h"
 #include "util/ordered_lock.h"
 #include "util/thread_pool.h"
 
@@ -129,7 +130,7 @@ static void local_groups_are_equal_rows(void)
 			panes[row] = (int64_t)random_below(2);
 			rows[row] = row;
 		}
-		LocalGroups local_groups;
+		LocalGroups local_groups = {.most = ROWS};
 		CHECK(local_groups_find(&local_groups, &(RecordBatch){.count = ROWS}, panes, columns, 2,
 		                        (Selection){rows, ROWS}, &arena));
 		const Key *keys =
@@ -226,6 +227,7 @@ static void pass_gates(void *context, unsigned worker)
 	(void)worker;
 	Relay *relay = context;
 	for (Ticket ticket = {relay->run, 0}; (ticket.index = relay->next++) < TICKETS;) {
+		fiber_set_rank(ticket.index);
 		for (size_t i = 0; i < COUNT_OF(relay->gates); i++) {
 			ordered_lock_acquire(&relay->gates[i], ticket);
 			CHECK(relay->passed[i]++ % TICKETS == ticket.index);
@@ -234,9 +236,9 @@ static void pass_gates(void *context, unsigned worker)
 	}
 }
 
-static void gates_admit_tickets_in_order(void)
+static void run_relay(unsigned threads, unsigned depth)
 {
-	ThreadPool *pool = thread_pool_create(5);
+	ThreadPool *pool = thread_pool_create(threads, depth);
 	Relay relay = {0};
 	for (relay.run = 1; relay.run <= 10; relay.run++) {
 		relay.next = 0;
@@ -244,6 +246,13 @@ static void gates_admit_tickets_in_order(void)
 		CHECK(relay.passed[2] == relay.run * TICKETS);
 	}
 	thread_pool_destroy(pool);
+}
+
+static void gates_admit_tickets_in_order(void)
+{
+	run_relay(5, 1);
+	for (unsigned depth = 2; fibers_are_usable() && depth <= 4; depth++)
+		run_relay(7 - depth, depth);
 }
 
 int main(void)

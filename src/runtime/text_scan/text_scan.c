@@ -45,7 +45,7 @@ static void *create(Input *input, const Plan *outline, Error *error)
 		.own_paths = context->own_paths.items,
 		.own_path_count = context->own_paths.count,
 		.log = context->log,
-		.workers = context->pool->size,
+		.threads = context->pool->thread_count,
 		.detect_format = detect_format,
 		.choose_part = input_query_has_range(input->query) ? choose_part : NULL,
 		.context = self,

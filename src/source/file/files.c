@@ -493,7 +493,7 @@ static Files *create(const SourceKind *kind, const char *name, const SourceOptio
 	Files *files = allocate_zeroed(1, sizeof *files);
 	files->source = (Source){.kind = kind, .name = name, .descriptor = -1, .poll_at = TIME_MAX};
 	files->options = options;
-	read_ahead_init(&files->read_ahead, options->workers);
+	read_ahead_init(&files->read_ahead, options->threads);
 	files->search = (Search){.options = options, .notifier = -1};
 	return files;
 }

@@ -5,13 +5,13 @@
 #include "util/budget.h"
 
 enum {
-	AHEAD_PER_WORKER = 10 << 20,
+	AHEAD_PER_THREAD = 10 << 20,
 	MOST_FILES_TRIED = 256
 };
 
-void read_ahead_init(ReadAhead *self, unsigned workers)
+void read_ahead_init(ReadAhead *self, unsigned threads)
 {
-	block_pool_init(&self->blocks, workers * (size_t)AHEAD_PER_WORKER / AHEAD_BLOCK_SIZE);
+	block_pool_init(&self->blocks, threads * (size_t)AHEAD_PER_THREAD / AHEAD_BLOCK_SIZE);
 	self->first = 0;
 }
 

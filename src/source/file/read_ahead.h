@@ -13,7 +13,7 @@ typedef struct ReadAhead {
 	_Atomic size_t first; /* no file before this one in the queue is worth looking at */
 } ReadAhead;
 
-void read_ahead_init(ReadAhead *self, unsigned workers);
+void read_ahead_init(ReadAhead *self, unsigned threads);
 
 /* Call it once the readers of the queue have rested or been closed. */
 void read_ahead_clear(ReadAhead *self);
