@@ -27,9 +27,7 @@ static void sort_part(void *context, Task *task, size_t part)
 static void merge_slice(void *context, Task *task, size_t slice)
 {
 	LargeSort *sort = context;
-	size_t start = 0, count;
-	for (size_t part = 0; part < SORTERS; part++)
-		start += sort->slices.cuts[slice * SORTERS + part];
+	size_t start = slices_count_before(&sort->slices, slice), count;
 	void **merged = slices_merge(&sort->slices, slice, &count, NULL, &task->arena);
 	for (size_t i = 0; i < count; i++)
 		sort->rows[start + i] = merged[i];

@@ -1,6 +1,6 @@
 /*
  * A task packs its rows and their sort keys by itself, and takes the lock only to append them. The
- * task that fills a run sorts it after it has let the next one in.
+ * task that fills a run sorts it after it has ended, or at least let the next one in.
  */
 #include "exec/holder.h"
 
@@ -26,6 +26,11 @@ static bool thin_out(HeldRows *rows, Task *task)
 	return task_is_cancelled(task) || held_rows_thin_out(rows, &task->failure);
 }
 
+static bool store_run(void *pending, Error *error)
+{
+	return held_rows_store(pending, error);
+}
+
 bool holder_push(Operator *op, Port port, Task *task, RecordBatch *batch)
 {
 	(void)port;
@@ -48,7 +53,13 @@ bool holder_push(Operator *op, Port port, Task *task, RecordBatch *batch)
 	if (ok)
 		operator_release(&self->lock, task, batch);
 	row_packer_free(&packer);
-	return ok && held_rows_store(&pending, &task->failure);
+	/* thin_out counts on the runs of the tasks that have ended. */
+	if (!pending.run || rows->spec.keep)
+		return ok && held_rows_store(&pending, &task->failure);
+	PendingRun *put_off = ARENA_NEW(&task->arena, PendingRun);
+	*put_off = pending;
+	task_add_chore(task, store_run, put_off);
+	return true;
 }
 
 typedef struct Sending {

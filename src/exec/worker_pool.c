@@ -100,10 +100,15 @@ uint32_t worker_pool_start_round(WorkerPool *pool)
 	return ++pool->rounds;
 }
 
-/* A pool of one may run inside a task of another, whose place in line it must not change. */
+/* A pool without may run inside a task of one with, and must leave that task's fiber alone. */
+static bool has_fibers(const WorkerPool *pool)
+{
+	return pool->size > pool->thread_count;
+}
+
 static void take_place_in_line(const WorkerPool *pool, uint64_t rank)
 {
-	if (pool->size == pool->thread_count)
+	if (!has_fibers(pool))
 		return;
 	fiber_set_rank(rank);
 	fiber_give_way();
@@ -144,6 +149,33 @@ static void cancel_later_tasks(WorkerPool *pool, const Task *stopped)
 	}
 }
 
+typedef struct Chore {
+	struct Chore *next;
+	ChoreJob *job;
+	void *context;
+	const char *stage;
+} Chore;
+
+void task_add_chore(Task *task, ChoreJob *job, void *context)
+{
+	Chore *chore = ARENA_NEW(&task->arena, Chore);
+	*chore = (Chore){task->chores, job, context, memory_set_stage(NULL)};
+	memory_set_stage(chore->stage);
+	task->chores = chore;
+}
+
+static void do_chores(WorkerPool *pool, Task *task)
+{
+	if (has_fibers(pool))
+		fiber_await_idle();
+	for (; task->chores; task->chores = task->chores->next) {
+		const char *stage = memory_set_stage(task->chores->stage);
+		if (!task->chores->job(task->chores->context, &task->failure))
+			worker_pool_fail(pool, &task->failure);
+		memory_set_stage(stage);
+	}
+}
+
 void worker_pool_end_task(WorkerPool *pool, Task *task)
 {
 	task->awaited = NULL;
@@ -152,9 +184,11 @@ void worker_pool_end_task(WorkerPool *pool, Task *task)
 	if (task->stopped)
 		cancel_later_tasks(pool, task);
 	ordered_lock_release(&pool->end_lock, task->ticket);
+	if (task->chores)
+		do_chores(pool, task);
 	row_errors_clear(&task->errors);
 	arena_reset(&task->arena);
-	take_place_in_line(pool, UINT64_MAX);
+	take_place_in_line(pool, FIBER_IDLE);
 }
 
 typedef struct Round {

@@ -16,6 +16,8 @@ typedef struct SplitNumber {
 	uint32_t input, number;
 } SplitNumber;
 
+typedef bool ChoreJob(void *context, Error *error);
+
 typedef struct Task {
 	WorkerPool *pool;
 	unsigned worker;
@@ -36,6 +38,7 @@ typedef struct Task {
 	const RecordBatch *groups;
 	const Text *sort_keys; /* in a portion: for each row that it has yet to send of those results */
 	const uint64_t *row_numbers; /* in a portion: each pushed row's place among the deferred ones */
+	struct Chore *chores;
 
 	OrderedLock *_Atomic awaited; /* the lock that it last asked for */
 	bool stopped;                 /* it failed or was cancelled, and may have left locks behind */
@@ -73,6 +76,12 @@ uint32_t worker_pool_start_round(WorkerPool *pool);
 
 Task *worker_pool_start_task(WorkerPool *pool, unsigned worker, Ticket ticket);
 void worker_pool_end_task(WorkerPool *pool, Task *task);
+
+/*
+ * Puts off slow work until the task has ended, so that later tasks need not wait for it. It is done
+ * before the round ends, even if the task fails. `context` may be in the task's arena.
+ */
+void task_add_chore(Task *task, ChoreJob *job, void *context);
 
 /* Runs a round with a task for each index. Without `parallel`, this thread runs them all. */
 typedef void WorkerJob(void *context, Task *task, size_t index);

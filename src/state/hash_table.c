@@ -221,7 +221,11 @@ void *table_next(const HashTable *table, size_t *cursor)
 	};
 	while (table->slots && *cursor <= table->mask) {
 		size_t at = (*cursor)++;
-		prefetch(table->slots[(at + AHEAD) & table->mask].payload);
+		const char *ahead = table->slots[(at + AHEAD) & table->mask].payload;
+		if (ahead) {
+			prefetch(entry_header(ahead));
+			prefetch(ahead + table->payload_size + 7);
+		}
 		if (table->slots[at].payload)
 			return table->slots[at].payload;
 	}

@@ -29,7 +29,8 @@ enum {
 	MERGED_AT_ONCE = 32,
 	FEW_BLOCKS = 4096,
 	SAMPLE_STRIDE = 4,
-	AHEAD = 8,
+	AHEAD = 8,           /* in records */
+	STREAM_AHEAD = 1024, /* in bytes */
 };
 
 typedef struct RunBlock {
@@ -74,7 +75,7 @@ void run_builder_append(RunBuilder *builder, const RunBuilder *more)
 }
 
 /* All the bytes of the record that starts there. */
-static Text whole_record(const char *start)
+static inline Text whole_record(const char *start)
 {
 	Text key = packed_text(start), body = packed_text(key.bytes + key.size);
 	return text_between(start, body.bytes + body.size);
@@ -82,8 +83,10 @@ static Text whole_record(const char *start)
 
 static void add_records(Sorter *sorter, Text records)
 {
-	for (; records.size; records = text_after(records, whole_record(records.bytes).size))
+	for (; records.size; records = text_after(records, whole_record(records.bytes).size)) {
+		prefetch(records.bytes + LESSER(records.size, STREAM_AHEAD));
 		sorter_add_packed(sorter, records.bytes);
+	}
 }
 
 void run_builder_sort(const RunBuilder *builder, Sorter *sorter)
@@ -154,7 +157,7 @@ SortedRun *runs_begin(SortedRuns *runs, unsigned tag)
 typedef struct RunWriter {
 	SortedRuns *runs;
 	SortedRun *run;
-	Buffer piece;
+	Buffer piece; /* what is yet to go to the file */
 	uint64_t written, block_size, next_block;
 } RunWriter;
 
@@ -180,15 +183,11 @@ static bool start_writing(RunWriter *writer, uint64_t size, Error *error)
 
 static bool write_piece(RunWriter *writer, Error *error)
 {
-	SortedRun *run = writer->run;
 	Text piece = buffer_text(&writer->piece);
-	uint64_t at = writer->written;
+	uint64_t at = writer->run->offset + writer->written;
 	writer->written += piece.size;
 	writer->piece.size = 0;
-	if (!run->bytes)
-		return spill_write(&writer->runs->spill, run->offset + at, piece, error);
-	memcpy(run->bytes + at, piece.bytes, piece.size);
-	return true;
+	return !piece.size || spill_write(&writer->runs->spill, at, piece, error);
 }
 
 static void start_block(RunWriter *writer, Text key, uint64_t at)
@@ -211,7 +210,13 @@ static bool write_records(RunWriter *writer, const Sorter *sorter, Error *error)
 		uint64_t at = writer->written + writer->piece.size;
 		if (at >= writer->next_block)
 			start_block(writer, packed_text(record), at);
-		buffer_add(&writer->piece, whole_record(record));
+		Text whole = whole_record(record);
+		if (writer->run->bytes) {
+			memcpy(writer->run->bytes + at, whole.bytes, whole.size);
+			writer->written += whole.size;
+			continue;
+		}
+		buffer_add(&writer->piece, whole);
 		if (writer->piece.size >= PIECE_SIZE && !write_piece(writer, error))
 			return false;
 	}

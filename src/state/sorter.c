@@ -1,7 +1,8 @@
 /*
  * A most-significant-digit radix sort. Each item caches eight bytes of its sort key. A pass spreads
- * items by the first bits in which those differ, and items that agree in all eight load the next
- * eight. No sort key is a prefix of another, so padding with zeros changes no order.
+ * items by the first bits in which those differ, leaving out the bits between that all share, as
+ * digits share half of theirs. Items that agree in all eight bytes load the next eight. No sort key
+ * is a prefix of another, so padding with zeros changes no order.
  *
  * An item points to its packed sort key. If the sorter copied that, the payload is just before it.
  */
@@ -13,7 +14,8 @@
 
 enum {
 	FEW = 24,
-	MOST_BITS = 11,
+	MOST_BITS = 12,
+	STRETCHES = 3,
 	AHEAD = 16,
 };
 
@@ -30,8 +32,10 @@ void sorter_by_value(Sorter *sorter, Value value, bool descending, bool nulls_la
 		buffer_add_byte(sort_key, (char)(value_is_null(value) == nulls_last));
 	size_t start = sort_key->size;
 	value_to_sortable(sort_key, value);
-	for (size_t i = start; descending && i < sort_key->size; i++)
-		sort_key->bytes[i] = (char)~sort_key->bytes[i];
+	for (size_t i = start; descending && i < sort_key->size; i += 8) {
+		uint64_t word = ~load_64(sort_key->bytes + i); /* the last may run into the padding */
+		memcpy(sort_key->bytes + i, &word, sizeof word);
+	}
 }
 
 void sorter_by_key(Sorter *sorter, KeyShape shape, Key key)
@@ -75,7 +79,7 @@ static bool load_words(SortItem *items, size_t count, size_t depth)
 {
 	bool more = false;
 	for (size_t i = 0; i < count; i++) {
-		prefetch(items[LESSER(i + AHEAD, count - 1)].key);
+		prefetch(items[LESSER(i + AHEAD, count - 1)].key + depth);
 		Text key = packed_text(items[i].key);
 		size_t left = key.size - LESSER(depth, key.size);
 		uint64_t word = left ? be64toh(load_64(key.bytes + depth)) : 0;
@@ -85,17 +89,26 @@ static bool load_words(SortItem *items, size_t count, size_t depth)
 	return more;
 }
 
-static void insertion_sort(SortItem *items, size_t count)
+static void radix_sort(SortItem *items, SortItem *spare, size_t count, size_t depth);
+
+/* For items that are each near their place. Those with equal words are few, and are sorted apart.
+ */
+static void insertion_sort(SortItem *items, SortItem *spare, size_t count, size_t depth)
 {
+	bool has_ties = false;
 	for (size_t i = 1; i < count; i++) {
 		SortItem item = items[i];
 		size_t at = i;
-		for (; at > 0 && item.word <= items[at - 1].word; at--) {
-			if (item.word == items[at - 1].word && compare_keys(item, items[at - 1]) >= 0)
-				break;
+		for (; at > 0 && item.word < items[at - 1].word; at--)
 			items[at] = items[at - 1];
-		}
 		items[at] = item;
+		has_ties |= at > 0 && item.word == items[at - 1].word;
+	}
+	for (size_t first = 0, end = 1; has_ties && end < count; first = end++) {
+		for (; end < count && items[end].word == items[first].word; end++)
+			prefetch(items[LESSER(end + AHEAD, count - 1)].key + depth);
+		if (end - first > 1)
+			radix_sort(items + first, spare, end - first, depth);
 	}
 }
 
@@ -107,10 +120,69 @@ static uint64_t differing_bits(const SortItem *items, size_t count)
 	return bits;
 }
 
-/* Recurses into all buckets but the largest, which keeps the stack shallow on any input. */
+/* How to gather a word's digit from a few stretches of its bits. */
+typedef struct DigitShape {
+	unsigned shifts[STRETCHES];
+	uint32_t masks[STRETCHES];
+	size_t buckets;
+} DigitShape;
+
+/* The digit is the highest of the differing bits, `most_bits` at most. */
+static DigitShape choose_digit(uint64_t differing, unsigned most_bits)
+{
+	unsigned lows[STRETCHES] = {0}, widths[STRETCHES] = {0}, bits = 0;
+	for (size_t i = 0; i < STRETCHES && differing && bits < most_bits; i++) {
+		unsigned zeros = (unsigned)__builtin_clzll(differing);
+		unsigned ones = (unsigned)__builtin_clzll(~(differing << zeros) | 1);
+		widths[i] = LESSER(ones, most_bits - bits);
+		lows[i] = 64 - zeros - widths[i];
+		bits += widths[i];
+		differing &= (UINT64_C(1) << lows[i]) - 1;
+	}
+	DigitShape shape = {.buckets = (size_t)1 << bits};
+	for (size_t i = 0; i < STRETCHES; i++) {
+		bits -= widths[i];
+		shape.shifts[i] = lows[i] - bits;
+		shape.masks[i] = ((1U << widths[i]) - 1) << bits;
+	}
+	return shape;
+}
+
+static inline uint32_t digit_of(uint64_t word, const DigitShape *shape)
+{
+	return (word >> shape->shifts[0] & shape->masks[0]) |
+	       (word >> shape->shifts[1] & shape->masks[1]) |
+	       (word >> shape->shifts[2] & shape->masks[2]);
+}
+
+/* Orders the items by digit, and says where each bucket ends. Returns the size of the largest. */
+static size_t spread(SortItem *items, SortItem *spare, size_t count, DigitShape shape,
+                     uint32_t *ends)
+{
+	memset(ends, 0, shape.buckets * sizeof *ends);
+	for (size_t i = 0; i < count; i++) {
+		spare[i] = items[i];
+		ends[digit_of(items[i].word, &shape)]++;
+	}
+	uint32_t largest = 0, start = 0;
+	for (size_t digit = 0; digit < shape.buckets; digit++) {
+		uint32_t size = ends[digit];
+		largest = GREATER(largest, size);
+		ends[digit] = start;
+		start += size;
+	}
+	for (size_t i = 0; i < count; i++)
+		items[ends[digit_of(spare[i].word, &shape)]++] = spare[i];
+	return largest;
+}
+
+/*
+ * Recurses into the large buckets but the largest, which keeps the stack shallow on any input. The
+ * small ones between two of them take one insertion sort together.
+ */
 static void radix_sort(SortItem *items, SortItem *spare, size_t count, size_t depth)
 {
-	while (count > FEW) {
+	for (;;) {
 		uint64_t differing = differing_bits(items, count);
 		if (!differing) {
 			depth += 8;
@@ -118,35 +190,33 @@ static void radix_sort(SortItem *items, SortItem *spare, size_t count, size_t de
 				return;
 			continue;
 		}
-		unsigned bits = LESSER(MOST_BITS, 64 - __builtin_clzll(count) + 1);
-		unsigned shift = GREATER(64 - __builtin_clzll(differing) - (int)bits, 0);
-		size_t mask = ((size_t)1 << bits) - 1;
-
+		if (count <= FEW)
+			break;
 		uint32_t ends[1 << MOST_BITS];
-		memset(ends, 0, (mask + 1) * sizeof *ends);
-		for (size_t i = 0; i < count; i++)
-			ends[items[i].word >> shift & mask]++;
-		size_t largest_start = 0, largest_count = 0;
-		for (size_t digit = 0, start = 0; digit <= mask; digit++) {
-			size_t size = ends[digit];
-			if (size > largest_count) {
-				largest_start = start;
-				largest_count = size;
-			}
-			ends[digit] = (uint32_t)start;
-			start += size;
-		}
-		for (size_t i = 0; i < count; i++)
-			spare[ends[items[i].word >> shift & mask]++] = items[i];
-		memcpy(items, spare, count * sizeof *items);
+		DigitShape shape =
+			choose_digit(differing, LESSER(MOST_BITS, 64 - __builtin_clzll(count) + 1));
+		size_t largest = spread(items, spare, count, shape, ends);
+		if (largest <= FEW)
+			break;
 
-		for (size_t digit = 0, start = 0; digit <= mask; start = ends[digit++])
-			if (ends[digit] - start > 1 && start != largest_start)
-				radix_sort(items + start, spare, ends[digit] - start, depth);
-		items += largest_start;
-		count = largest_count;
+		SortItem *put_off = NULL;
+		size_t done = 0;
+		for (size_t digit = 0, start = 0; digit < shape.buckets; start = ends[digit++]) {
+			size_t size = ends[digit] - start;
+			if (size <= FEW)
+				continue;
+			insertion_sort(items + done, spare, start - done, depth);
+			done = ends[digit];
+			if (size == largest && !put_off)
+				put_off = items + start;
+			else
+				radix_sort(items + start, spare, size, depth);
+		}
+		insertion_sort(items + done, spare, count - done, depth);
+		items = put_off;
+		count = largest;
 	}
-	insertion_sort(items, count);
+	insertion_sort(items, spare, count, depth);
 }
 
 static void sort_items(SortItem *items, size_t count)
@@ -198,23 +268,6 @@ typedef struct Splitter {
 	size_t source, index;
 } Splitter;
 
-static size_t count_before(const Sorter *sorters, size_t source, size_t low, Splitter splitter)
-{
-	if (source == splitter.source)
-		return splitter.index;
-	SortItem item = sorters[splitter.source].items[splitter.index];
-	size_t high = sorters[source].count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		int order = compare_keys(sorters[source].items[middle], item);
-		if (order < 0 || (order == 0 && source < splitter.source))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 void slices_cut(Slices *slices, const Sorter *sorters, size_t sorter_count, size_t size)
 {
 	/* Each sample stands for `stride` items, so `sorter_count` of them make a slice. */
@@ -222,6 +275,8 @@ void slices_cut(Slices *slices, const Sorter *sorters, size_t sorter_count, size
 	Sorter samples = {0};
 	for (size_t source = 0; source < sorter_count; source++) {
 		for (size_t index = stride; index < sorters[source].count; index += stride) {
+			prefetch(
+				sorters[source].items[LESSER(index + 4 * stride, sorters[source].count - 1)].key);
 			Splitter *splitter = ARENA_NEW(&samples.arena, Splitter);
 			*splitter = (Splitter){source, index};
 			sorter_add_with_key(&samples, sorter_key(&sorters[source], index), splitter);
@@ -230,26 +285,65 @@ void slices_cut(Slices *slices, const Sorter *sorters, size_t sorter_count, size
 	sorter_sort(&samples);
 
 	size_t count = samples.count / GREATER(sorter_count, 1) + 1;
-	size_t *cuts = allocate_zeroed((count + 1) * sorter_count, sizeof *cuts);
-	for (size_t source = 0; source < sorter_count; source++) {
-		for (size_t slice = 1; slice < count; slice++) {
-			const Splitter *splitter = sorter_payload(&samples, slice * sorter_count - 1);
-			size_t *cut = &cuts[slice * sorter_count + source];
-			*cut = count_before(sorters, source, *(cut - sorter_count), *splitter);
+	*slices = (Slices){sorters,
+	                   sorter_count,
+	                   count,
+	                   stride,
+	                   allocate_zeroed(count, sizeof(Splitter)),
+	                   allocate_zeroed(count * sorter_count, sizeof(size_t))};
+	for (size_t slice = 1; slice < count; slice++) {
+		size_t *sampled = &slices->sampled[slice * sorter_count];
+		memcpy(sampled, sampled - sorter_count, sorter_count * sizeof *sampled);
+		for (size_t i = (slice - 1) * sorter_count; i < slice * sorter_count; i++) {
+			Splitter sample = slices->splitters[slice] = *(Splitter *)sorter_payload(&samples, i);
+			sampled[sample.source] = sample.index;
 		}
-		cuts[count * sorter_count + source] = sorters[source].count;
 	}
 	sorter_free(&samples);
-	*slices = (Slices){sorters, sorter_count, count, cuts};
+}
+
+/* Where a slice starts in one sorter, which is between two of its samples. */
+static size_t find_cut(const Slices *slices, size_t slice, size_t source)
+{
+	const Sorter *sorter = &slices->sorters[source];
+	if (slice == 0 || slice == slices->count)
+		return slice ? sorter->count : 0;
+	Splitter splitter = slices->splitters[slice];
+	if (source == splitter.source)
+		return splitter.index;
+	SortItem item = slices->sorters[splitter.source].items[splitter.index];
+	size_t low = slices->sampled[slice * slices->sorter_count + source];
+	size_t high = LESSER(low + slices->stride, sorter->count);
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		prefetch(sorter->items[low + (middle - low) / 2].key);
+		prefetch(sorter->items[middle + (high - middle) / 2].key);
+		int order = compare_keys(sorter->items[middle], item);
+		if (order < 0 || (order == 0 && source < splitter.source))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+size_t slices_count_before(const Slices *slices, size_t slice)
+{
+	size_t count = 0;
+	for (size_t source = 0; source < slices->sorter_count; source++)
+		count += find_cut(slices, slice, source);
+	return count;
 }
 
 void **slices_merge(const Slices *slices, size_t slice, size_t *count, Text **sort_keys,
                     Arena *arena)
 {
-	const size_t *starts = &slices->cuts[slice * slices->sorter_count];
-	const size_t *ends = starts + slices->sorter_count;
+	size_t *starts = ARENA_ARRAY(arena, size_t, slices->sorter_count);
+	size_t *ends = ARENA_ARRAY(arena, size_t, slices->sorter_count);
 	size_t total = 0, sorters_used = 0;
 	for (size_t source = 0; source < slices->sorter_count; source++) {
+		starts[source] = find_cut(slices, slice, source);
+		ends[source] = find_cut(slices, slice + 1, source);
 		total += ends[source] - starts[source];
 		sorters_used += ends[source] > starts[source];
 	}
@@ -276,5 +370,6 @@ void **slices_merge(const Slices *slices, size_t slice, size_t *count, Text **so
 
 void slices_free(Slices *slices)
 {
-	free(slices->cuts);
+	free(slices->splitters);
+	free(slices->sampled);
 }

@@ -46,7 +46,9 @@ typedef struct Slices {
 	const Sorter *sorters;
 	size_t sorter_count;
 	size_t count;
-	size_t *cuts; /* where slice s starts in sorter i is cuts[s * sorter_count + i] */
+	size_t stride;              /* between the samples of a sorter */
+	struct Splitter *splitters; /* the item at which each slice starts */
+	size_t *sampled; /* sorter i's last sample up to splitter s is at [s * sorter_count + i] */
 } Slices;
 
 /* Slices have about `size` items. Among equal sort keys, an earlier sorter's come first. */
@@ -55,6 +57,8 @@ void slices_cut(Slices *slices, const Sorter *sorters, size_t sorter_count, size
 /* Gives the payloads in order, and their sort keys too unless `sort_keys` is NULL. */
 void **slices_merge(const Slices *slices, size_t slice, size_t *count, Text **sort_keys,
                     Arena *arena);
+
+size_t slices_count_before(const Slices *slices, size_t slice); /* in items */
 void slices_free(Slices *slices);
 
 #endif

@@ -2,6 +2,7 @@
 #include <endian.h>
 #include <math.h>
 
+#include "types/digits.h"
 #include "types/json/json.h"
 #include "types/number.h"
 #include "util/clock.h"
@@ -43,8 +44,8 @@ static inline Rank rank_of(Value *value)
 		return RANK_INTERVAL;
 	case VALUE_TEXT:
 	case VALUE_NUMERAL:
-		/* No number starts with a letter. */
-		if (!value->size || value->bytes[0] > '9' ||
+		/* No number starts with a letter or a slash. */
+		if (!value->size || value->bytes[0] > '9' || value->bytes[0] == '/' ||
 		    number_parse(value_bytes(*value), &number) != READ_OK)
 			return RANK_TEXT;
 		*value = number;
@@ -96,10 +97,11 @@ int value_compare(Value a, Value b)
 	}
 }
 
-static void add_word(Buffer *out, uint64_t word)
+static inline void add_word(Buffer *out, uint64_t word)
 {
 	word = htobe64(word);
-	buffer_add(out, (Text){(const char *)&word, sizeof word});
+	memcpy(buffer_reserve(out, sizeof word), &word, sizeof word);
+	out->size += sizeof word;
 }
 
 static void add_wide(Buffer *out, Wide number)
@@ -114,21 +116,49 @@ static void add_wide(Buffer *out, Wide number)
  */
 static void add_number(Buffer *out, Value number)
 {
-	double real = number_to_double(number) + 0.0; /* which makes -0.0 into 0.0 */
+	bool is_exact = number.type == VALUE_INTEGER && magnitude(number.integer) <= UINT64_C(1) << 53;
+	/* Adding zero makes -0.0 into 0.0. */
+	double real = is_exact ? (double)number.integer : number_to_double(number) + 0.0;
 	uint64_t bits;
 	memcpy(&bits, &real, sizeof bits);
 	add_word(out, isnan(real) ? UINT64_MAX : bits & SIGN_BIT ? ~bits : bits | SIGN_BIT);
-	int side = number_compare(number, value_double(real));
+	int side = is_exact ? 0 : number_compare(number, value_double(real));
 	buffer_add_byte(out, (char)(side + 1));
 	if (side)
 		add_wide(out, number_at_scale(number, LARGEST_SCALE));
+}
+
+/* False if it may have copied a byte that needs an escape, or is too short to copy by words. */
+static inline bool copy_plain(char *to, Text text)
+{
+	if (text.size < 4)
+		return false;
+	uint64_t low = 0;
+	if (text.size < 8) {
+		uint32_t first, last;
+		memcpy(&first, text.bytes, 4);
+		memcpy(&last, text.bytes + text.size - 4, 4);
+		memcpy(to, &first, 4);
+		memcpy(to + text.size - 4, &last, 4);
+		uint64_t word = (uint64_t)first << 32 | last;
+		low = (word - EACH_BYTE(2)) & ~word;
+	}
+	for (size_t at = 0; text.size >= 8 && at < text.size; at += 8) {
+		size_t from = LESSER(at, text.size - 8);
+		uint64_t word = load_64(text.bytes + from);
+		memcpy(to + from, &word, 8);
+		low |= (word - EACH_BYTE(2)) & ~word;
+	}
+	return !(low & EACH_BYTE(0x80));
 }
 
 /* The bytes 0 and 1 are escaped as 1 1 and 1 2, so that 0 can end the text. */
 static void add_text(Buffer *out, Text text)
 {
 	char *to = buffer_reserve(out, 2 * text.size + 1);
-	for (size_t i = 0; i < text.size; i++) {
+	size_t copied = copy_plain(to, text) ? text.size : 0;
+	to += copied;
+	for (size_t i = copied; i < text.size; i++) {
 		char byte = text.bytes[i];
 		if ((uint8_t)byte <= 1) {
 			*to++ = 1;

@@ -16,7 +16,7 @@ typedef struct Fiber {
 	ucontext_t registers;
 	char *stack;
 	bool is_running; /* it has been started, and has not ended */
-	uint64_t rank;
+	_Atomic uint64_t rank;
 	const _Atomic uint64_t *word; /* that it waits for, or NULL */
 	uint64_t value;
 } Fiber;
@@ -141,7 +141,7 @@ void fibers_run(Fibers *fibers, FiberJob *job, void *context)
 void fiber_set_rank(uint64_t rank)
 {
 	if (own)
-		own->current->rank = rank;
+		atomic_store_explicit(&own->current->rank, rank, memory_order_relaxed);
 }
 
 void fiber_give_way(void)
@@ -149,6 +149,23 @@ void fiber_give_way(void)
 	Fiber *other = own ? find_lowest(true) : NULL;
 	if (other && other->rank < own->current->rank)
 		switch_to(other);
+}
+
+static void wait_in(Fiber *next, const _Atomic uint64_t *word, uint64_t value)
+{
+	Fiber *self = own->current;
+	self->word = word;
+	self->value = value;
+	switch_to(next);
+	self->word = NULL;
+}
+
+/* The caller ranks just below the idle, so that they give way to it before they take more work. */
+void fiber_await_idle(void)
+{
+	fiber_set_rank(FIBER_IDLE - 1);
+	for (Fiber *busy; own && (busy = find_lowest(false)) && busy->rank < FIBER_IDLE - 1;)
+		wait_in(busy, &busy->rank, FIBER_IDLE);
 }
 
 bool fiber_wait(const _Atomic uint64_t *word, uint64_t value)
@@ -163,9 +180,6 @@ bool fiber_wait(const _Atomic uint64_t *word, uint64_t value)
 		if (!next || next->rank > self->rank)
 			return false;
 	}
-	self->word = word;
-	self->value = value;
-	switch_to(next);
-	self->word = NULL;
+	wait_in(next, word, value);
 	return true;
 }

@@ -32,6 +32,11 @@ void fibers_run(Fibers *fibers, FiberJob *job, void *context);
 /* Says where the caller's work stands in line. A fiber waits only for work of a lower rank. */
 void fiber_set_rank(uint64_t rank);
 
+#define FIBER_IDLE UINT64_MAX /* the rank of one that has no work in line */
+
+/* Runs the other fibers until they are idle, so that the caller holds none up if it takes long. */
+void fiber_await_idle(void);
+
 /* Runs the fibers of a lower rank than the caller's for as long as they have no need to wait. */
 void fiber_give_way(void);
 
