@@ -222,7 +222,9 @@ static RowPlaces place_rows(Operator *op, Port port, Task *task, RecordBatch *ba
 /* Whether a row at this port will have no other chance to match. */
 static bool is_final(const Operator *op, Port port)
 {
-	return port == PORT_LEFT && op->has_ended[PORT_RIGHT];
+	if (port == PORT_RIGHT)
+		return op->node->join.how == JOIN_INNER && op->has_ended[PORT_LEFT];
+	return op->has_ended[PORT_RIGHT];
 }
 
 /* If not, no task of this round has pairs to send, and so none need send a last batch. */

@@ -158,7 +158,7 @@ static bool passes_rows_at_once(const Operator *op)
 	return op->node && !op->methods->advance;
 }
 
-/* A join need not hold its left rows once its right side has ended. */
+/* A join need not hold the rows of one side once the other has ended. */
 static void end_edges(OperatorEdgeList edges)
 {
 	for (size_t i = 0; i < edges.count; i++) {

@@ -64,7 +64,8 @@ static bool read_inputs(InputSet *inputs, MicroBatch *batch, bool polls_again, i
 		if (input->status <= INPUT_WAITING &&
 		    ((polls_again && !input_poll(input, POLL_LIVE, error)) || !scan(input, batch, error)))
 			return false;
-		if (i > 0 && input->status == INPUT_ENDED && !inputs->context.durable)
+		bool may_be_awaited = i > 0 || (turn == 0 && inputs->count == 2);
+		if (may_be_awaited && input->status == INPUT_ENDED && !inputs->context.durable)
 			pipeline_end_input(inputs->context.pipeline, i);
 		result->status = LESSER(result->status, input->status);
 		result->any_cut |= input->status == INPUT_CUT;
@@ -136,5 +137,7 @@ bool trigger_read(InputSet *inputs, MicroBatch *batch, int64_t due, Error *error
 			return false;
 		input->status = INPUT_OPEN;
 	}
+	if (micro_batch_number(batch) == 0 && !micro_batch_is_open(batch))
+		inputs_choose_order(inputs);
 	return read_available(inputs, batch, error);
 }

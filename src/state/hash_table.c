@@ -97,7 +97,7 @@ static void *insert(HashTable *table, HashTableSlot *slot, Key key)
 	if (header)
 		memcpy(&table->removed[class], header, sizeof(void *));
 	else
-		header = arena_allocate(&table->entries, size);
+		header = arena_allocate_cold(&table->entries, size);
 	*header = (EntryHeader){.key_size = key.size, .hash = key.hash};
 	char *payload = memset(header + 1, 0, table->payload_size);
 	bytes_copy(payload + table->payload_size, whole.bytes, whole.size);

@@ -35,7 +35,7 @@ void *slab_take(Slab *slab, size_t size)
 	if (slab->spare[class])
 		return take_spare(slab, class);
 	if (class >= SLAB_EXACT_CLASSES || slab->stocked >> class == 0)
-		return arena_allocate(&slab->arena, words * WORD);
+		return arena_allocate_cold(&slab->arena, words * WORD);
 	unsigned left_over = __builtin_ctzll(slab->stocked >> class);
 	char *piece = take_spare(slab, class + left_over);
 	slab_give(slab, piece + words * WORD, (size_t)left_over * WORD);

@@ -34,6 +34,15 @@ static inline void *arena_allocate(Arena *arena, size_t size)
 	return memory;
 }
 
+/* For an arena that is one of many to grow by turns, which the processor does not foresee. */
+static inline void *arena_allocate_cold(Arena *arena, size_t size)
+{
+	void *memory = arena_allocate(arena, size);
+	prefetch(arena->next + LESSER(arena->room, 256));
+	prefetch(arena->next + LESSER(arena->room, 256 + 64));
+	return memory;
+}
+
 static inline void *arena_zeroed(Arena *arena, size_t size)
 {
 	return memset(arena_allocate(arena, size), 0, size);

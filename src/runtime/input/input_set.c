@@ -1,5 +1,6 @@
 #include "runtime/input/input_set.h"
 
+#include "plan/reading_order.h"
 #include "runtime/input/lookup_file.h"
 #include "runtime/input/wait.h"
 #include "runtime/interrupt.h"
@@ -152,6 +153,20 @@ void inputs_attach(InputSet *inputs, const Plan *plan, Pipeline *pipeline)
 	inputs->context.pipeline = pipeline;
 	for (size_t i = 0; i < inputs->count; i++)
 		input_attach(&inputs->items[i]);
+}
+
+void inputs_choose_order(InputSet *inputs)
+{
+	if (!plan_has_free_reading_order(inputs->context.plan))
+		return;
+	const Input *first = &inputs->items[inputs->order[0]], *last = &inputs->items[inputs->order[1]];
+	if (!first->is_open || !last->is_open)
+		return;
+	uint64_t size = last->methods->bytes_expected(last->scan);
+	if (size && size < first->methods->bytes_expected(first->scan) / 2) {
+		inputs->order[0] = last->index;
+		inputs->order[1] = first->index;
+	}
 }
 
 static bool is_first_of_group(const Input *input)

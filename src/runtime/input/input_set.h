@@ -17,6 +17,9 @@ const Fields *inputs_fields(InputSet *inputs);
 
 void inputs_attach(InputSet *inputs, const Plan *plan, Pipeline *pipeline);
 
+/* After the first poll: puts the much smaller side of a join first, if nothing else changes. */
+void inputs_choose_order(InputSet *inputs);
+
 /* Reads each lookup table that is new or has changed. `now` is the micro-batch's time. */
 bool inputs_begin_batch(InputSet *inputs, int64_t now, Error *error);
 
