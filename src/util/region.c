@@ -21,6 +21,7 @@
 #include "util/temporary.h"
 
 enum {
+	THREAD_CACHED = 1 << 10, /* malloc keeps such blocks for each thread */
 	LARGE = 256 << 10,
 	LEAST_RESIDENT = 8 << 20, /* mapped pages get this much room, however full the heap is */
 	SHORTEST_NAP = 1000,      /* in microseconds */
@@ -284,7 +285,9 @@ void *region_resize(void *region, size_t size, size_t new_size)
 {
 	if (!region)
 		return region_allocate(new_size);
-	if (size < LARGE && new_size < LARGE && !is_piece(region) && heap_has_room(new_size))
+	/* realloc locks the heap of the thread that made a block; freeing a small one does not. */
+	if (size > THREAD_CACHED && size < LARGE && new_size < LARGE && !is_piece(region) &&
+	    heap_has_room(new_size))
 		return reallocate(region, new_size);
 	Header *header = size < LARGE ? NULL : (Header *)region - 1;
 	if (header && !header->mapping && new_size >= LARGE && budget_grant(new_size))

@@ -460,14 +460,18 @@ ALWAYS_INLINE void add_rows(BagRows rows, uint64_t seed)
 {
 	for (size_t far = 0; far < rows.count + 2 * AHEAD; far++) {
 		size_t near = far - AHEAD, i = near - AHEAD; /* these wrap, and are then skipped */
-		if (far < rows.count)
-			prefetch(&bag_at(&rows, far)->index);
+		if (far < rows.count) {
+			prefetch(bag_at(&rows, far));
+			prefetch((const char *)(bag_at(&rows, far) + 1) - 1);
+		}
 		if (near < rows.count) {
 			const Bag *bag = bag_at(&rows, near);
 			if (bag->index)
 				prefetch_bucket(&bag->index->buckets[rows.hashes[rows.rows[near]] & bag->mask]);
-			if (bag->count)
+			if (bag->count) {
+				prefetch(bag->entries.bytes);
 				prefetch(bag->entries.bytes + bag->entries.size);
+			}
 		}
 		if (i >= rows.count || value_is_null(rows.keys[rows.rows[i]]))
 			continue;
