@@ -170,7 +170,7 @@ static void write_block(RecordLog *record_log)
 	written->checksum = hash_text(text_after(block, CHECKSUM_SIZE), written->checksum);
 	written->size += block.size;
 	store_64(record_log->block.bytes, written->checksum);
-	if (!write_all(record_log->descriptor, block)) {
+	if (!write_behind(record_log->descriptor, block)) {
 		error_set_system(&record_log->failure, "cannot write %s", record_log->paths[written->file]);
 		record_log->failed = true;
 	}

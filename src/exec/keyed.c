@@ -4,6 +4,7 @@
 #include "util/hash.h"
 
 enum {
+	AHEAD = 8,
 	PARALLEL_ROWS = 1 << 13
 };
 
@@ -116,20 +117,42 @@ int64_t keyed_collect(Store *store, WorkerPool *pool, int64_t now, DueJob *job, 
 	return most;
 }
 
+typedef struct Clearing {
+	Operator *op;
+	Store *store;
+	Written *written;
+} Clearing;
+
+static void clear_closed(void *context, Task *task, size_t index)
+{
+	(void)task;
+	const Clearing *clearing = context;
+	StatePartition *partition = &clearing->store->partitions[index];
+	Sorter *closed = &partition->closed;
+	for (size_t i = 0; clearing->written && i < closed->count; i++) {
+		prefetch(closed->items[LESSER(i + 2 * AHEAD, closed->count - 1)].key);
+		prefetch(sorter_payload(closed, LESSER(i + AHEAD, closed->count - 1)));
+		clearing->written(clearing->op, partition, sorter_payload(closed, i));
+	}
+	sorter_clear(closed);
+}
+
 void keyed_emit(Operator *op, Store *store, WorkerPool *pool, RowMaker *make, Written *written)
 {
 	Sorter sorters[STATE_PARTITIONS];
-	size_t count = 0;
-	for (unsigned i = 0; i < STATE_PARTITIONS; i++)
+	size_t count = 0, rows = 0;
+	for (unsigned i = 0; i < STATE_PARTITIONS; i++) {
+		rows += store->partitions[i].closed.count;
 		if (store->partitions[i].closed.count)
 			sorters[count++] = store->partitions[i].closed;
-	operator_emit(op, pool, sorters, count, make);
-	for (StatePartition *partition = store->partitions;
-	     count && partition < store->partitions + STATE_PARTITIONS; partition++) {
-		for (size_t i = 0; written && i < partition->closed.count; i++)
-			written(op, partition, sorter_payload(&partition->closed, i));
-		sorter_clear(&partition->closed);
 	}
+	operator_emit(op, pool, sorters, count, make);
+	Clearing clearing = {op, store, written};
+	if (written && rows >= PARALLEL_ROWS)
+		worker_pool_run_round(pool, STATE_PARTITIONS, true, clear_closed, &clearing);
+	else
+		for (size_t i = 0; count && i < STATE_PARTITIONS; i++)
+			clear_closed(&clearing, NULL, i);
 }
 
 typedef struct KeyedOperator {

@@ -135,7 +135,9 @@ static bool flush(FileSink *file, Error *error)
 	file->waiting.size = 0;
 	if (file->atomic_file.path)
 		return atomic_file_write(&file->atomic_file, bytes, error);
-	return write_all(file->descriptor, bytes) || fail_to_write(file, error);
+	bool durable = file->sink.options.checkpoint_id != NULL;
+	return (durable ? write_behind : write_all)(file->descriptor, bytes) ||
+	       fail_to_write(file, error);
 }
 
 static bool end_last_line(FileSink *file, Error *error)

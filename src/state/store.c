@@ -39,6 +39,10 @@ void store_clear(Store *store)
 	store->cleared = true;
 }
 
+enum {
+	AHEAD = 16
+};
+
 static void save_entries(const StoreSpec *spec, StatePartition *partition, RecordSink sink)
 {
 	change_log_drop_records(&partition->change_log);
@@ -54,6 +58,7 @@ static void save_changes(const StoreSpec *spec, StatePartition *partition, Recor
 	ChangeLog *change_log = &partition->change_log;
 	change_log_put_records(change_log, sink);
 	for (size_t i = 0; i < change_log->changed_count; i++) {
+		prefetch(change_log->changed[LESSER(i + AHEAD, change_log->changed_count - 1)]);
 		if (spec->methods->save_changed)
 			spec->methods->save_changed(spec->owner, partition, change_log->changed[i]);
 		else

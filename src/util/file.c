@@ -26,6 +26,18 @@ bool write_all(int descriptor, Text bytes)
 	return true;
 }
 
+/* The request waits for nothing, and so leaves any failure for the sync to report. */
+bool write_behind(int descriptor, Text bytes)
+{
+	if (!write_all(descriptor, bytes))
+		return false;
+	const off_t step = 4 << 20;
+	off_t end = bytes.size >= 64 << 10 ? lseek(descriptor, 0, SEEK_CUR) : 0;
+	if (end >= step && end % step < (off_t)bytes.size)
+		sync_file_range(descriptor, 0, end - end % step, SYNC_FILE_RANGE_WRITE);
+	return true;
+}
+
 bool read_range(int descriptor, uint64_t offset, size_t size, Buffer *out)
 {
 	while (size) {

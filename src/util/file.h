@@ -6,8 +6,11 @@
 
 #include "util/buffer.h"
 
-/* Both retry after signals and short transfers, and leave the cause of a failure in errno. */
+/* These retry after signals and short transfers, and leave the cause of a failure in errno. */
 bool write_all(int descriptor, Text bytes);
+
+/* For a file that will be synced: the disk starts on each few megabytes, while weir goes on. */
+bool write_behind(int descriptor, Text bytes);
 
 /* Adds `size` bytes to the buffer, or fewer where the file ends. */
 bool read_range(int descriptor, uint64_t offset, size_t size, Buffer *out);
