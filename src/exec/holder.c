@@ -146,7 +146,7 @@ void holder_loaded(Operator *op)
 
 StateSize held_rows_measure(const HeldRows *rows)
 {
-	StateSize size = {rows->count, rows->builder.records.size, 0};
+	StateSize size = {rows->count, run_builder_size(&rows->builder), 0};
 	if (rows->runs) {
 		size.bytes += runs_bytes_in_memory(rows->runs);
 		size.bytes_on_disk = runs_bytes_on_disk(rows->runs);

@@ -154,7 +154,7 @@ void held_rows_add(HeldRows *self, RowPacker *packer)
 	size_t before = self->builder.count;
 	Text cutoff = buffer_text(&self->cutoff_key);
 	if (!cutoff.size)
-		run_builder_append(&self->builder, &packer->rows);
+		run_builder_move(&self->builder, &packer->rows);
 	for (Unpacker in = {.rest = buffer_text(&packer->rows.records)}; cutoff.size && in.rest.size;) {
 		RunRecord record = run_take_record(&in);
 		if (text_compare(record.key, cutoff) < 0)
@@ -179,7 +179,7 @@ static PendingRun begin_run(HeldRows *self)
 /* Small runs are quick to sort and soon keep every worker busy, but slices want few of them. */
 PendingRun held_rows_begin_run(HeldRows *self, unsigned workers)
 {
-	size_t size = self->builder.records.size;
+	size_t size = run_builder_size(&self->builder);
 	uint64_t stored =
 		self->runs ? runs_bytes_in_memory(self->runs) + runs_bytes_on_disk(self->runs) : 0;
 	/* A builder smaller than a slice fits any budget, and is the usual case in a top N. */

@@ -24,6 +24,7 @@ enum {
 	LARGEST_BUILDER = 64 << 20,
 	SLICES_IN_BUDGET = 32, /* for each reader, as a slice takes several times its size in use */
 	HUGE_RUN = 2 << 20,    /* it is worth huge pages */
+	SMALLEST_KEPT = 32 << 10,
 	FEW_RUNS = 16,
 	MOST_RUNS = 256,
 	MERGED_AT_ONCE = 32,
@@ -68,10 +69,27 @@ void run_builder_add(RunBuilder *builder, RunRecord record)
 	builder->count++;
 }
 
-void run_builder_append(RunBuilder *builder, const RunBuilder *more)
+static void keep_piece(RunBuilder *builder, Buffer *piece)
 {
-	buffer_add(&builder->records, buffer_text(&more->records));
+	if (!piece->size)
+		return;
+	buffer_trim(piece);
+	RESERVE(builder->earlier, builder->earlier_capacity, builder->earlier_count + 1);
+	builder->earlier[builder->earlier_count++] = *piece;
+	builder->earlier_size += piece->size;
+	*piece = (Buffer){0};
+}
+
+void run_builder_move(RunBuilder *builder, RunBuilder *more)
+{
+	if (more->records.size >= SMALLEST_KEPT) {
+		keep_piece(builder, &builder->records);
+		keep_piece(builder, &more->records);
+	} else {
+		buffer_add(&builder->records, buffer_text(&more->records));
+	}
 	builder->count += more->count;
+	more->records.size = more->count = 0;
 }
 
 /* All the bytes of the record that starts there. */
@@ -92,6 +110,8 @@ static void add_records(Sorter *sorter, Text records)
 void run_builder_sort(const RunBuilder *builder, Sorter *sorter)
 {
 	REGION_RESERVE(sorter->items, sorter->capacity, builder->count);
+	for (size_t i = 0; i < builder->earlier_count; i++)
+		add_records(sorter, buffer_text(&builder->earlier[i]));
 	add_records(sorter, buffer_text(&builder->records));
 	sorter_sort(sorter);
 }
@@ -100,14 +120,17 @@ bool run_builder_is_full(const RunBuilder *builder, unsigned workers)
 {
 	uint64_t share = budget_workable_bytes() / BUILDERS_IN_BUDGET / workers;
 	/* Sorting takes two items for each record. */
-	size_t size = builder->records.size + 2 * builder->count * sizeof(SortItem);
+	size_t size = run_builder_size(builder) + 2 * builder->count * sizeof(SortItem);
 	return size >= LESSER(share, LARGEST_BUILDER);
 }
 
 void run_builder_free(RunBuilder *builder)
 {
+	for (size_t i = 0; i < builder->earlier_count; i++)
+		buffer_free(&builder->earlier[i]);
+	free(builder->earlier);
 	buffer_free(&builder->records);
-	builder->count = 0;
+	*builder = (RunBuilder){0};
 }
 
 SortedRuns *runs_create(uint64_t memory)
@@ -238,7 +261,7 @@ bool runs_fill(SortedRuns *runs, SortedRun *run, RunBuilder *builder, Error *err
 	Sorter sorter = {0};
 	run_builder_sort(builder, &sorter);
 	RunWriter writer = {.runs = runs, .run = run};
-	bool ok = start_writing(&writer, builder->records.size, error) &&
+	bool ok = start_writing(&writer, run_builder_size(builder), error) &&
 	          write_records(&writer, &sorter, error) && end_writing(&writer, error);
 	buffer_free(&writer.piece);
 	sorter_free(&sorter);

@@ -15,12 +15,21 @@ typedef struct RunRecord {
 
 /* A zeroed RunBuilder is empty. */
 typedef struct RunBuilder {
-	Buffer records; /* end to end, as run_take_record reads them */
+	Buffer records;  /* end to end, as run_take_record reads them */
+	Buffer *earlier; /* any that come before those, in pieces that run_builder_move did not copy */
+	size_t earlier_count, earlier_capacity, earlier_size;
 	size_t count;
 } RunBuilder;
 
+static inline size_t run_builder_size(const RunBuilder *builder)
+{
+	return builder->earlier_size + builder->records.size;
+}
+
 void run_builder_add(RunBuilder *builder, RunRecord record);
-void run_builder_append(RunBuilder *builder, const RunBuilder *more);
+
+/* Appends the records of a builder that is in one piece, and leaves that empty. */
+void run_builder_move(RunBuilder *builder, RunBuilder *more);
 
 /* Fills an empty sorter with its records, in order. They are not copied; see run_record_at. */
 void run_builder_sort(const RunBuilder *builder, Sorter *sorter);

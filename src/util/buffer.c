@@ -14,6 +14,13 @@ void buffer_grow(Buffer *buffer, size_t extra)
 	buffer->bytes = region_resize(buffer->bytes, size, buffer->capacity + BUFFER_PADDING);
 }
 
+void buffer_trim(Buffer *buffer)
+{
+	buffer->bytes = region_resize(buffer->bytes, buffer->capacity + BUFFER_PADDING,
+	                              buffer->size + BUFFER_PADDING);
+	buffer->capacity = buffer->size;
+}
+
 void buffer_printf(Buffer *buffer, const char *format, ...)
 {
 	va_list arguments;

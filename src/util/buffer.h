@@ -57,6 +57,7 @@ void buffer_add_printable(Buffer *buffer, Text text);
 const char *buffer_string(Buffer *buffer);
 
 void buffer_drop_front(Buffer *buffer, size_t size);
+void buffer_trim(Buffer *buffer); /* gives back the room that it does not use */
 void buffer_free(Buffer *buffer);
 
 #endif

@@ -129,7 +129,7 @@ bool deferred_add_rows(Deferred *self, OrderedLock *lock, Task *task, Port port,
 
 	task_acquire(task, lock);
 	bool ok = !packed.count || enter_segment(self, segment, &task->failure);
-	run_builder_append(&self->builder, &packed);
+	run_builder_move(&self->builder, &packed);
 	RunBuilder full = {0};
 	SortedRun *run = NULL;
 	if (ok && run_builder_is_full(&self->builder, self->workers)) {

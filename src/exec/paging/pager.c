@@ -220,7 +220,7 @@ StateSize pager_measure(const Pager *self)
 	if (!self->is_paged)
 		return self->op->methods->measure(self->op);
 	const Deferred *deferred = &self->deferred;
-	return (StateSize){self->rows, deferred->builder.records.size,
+	return (StateSize){self->rows, run_builder_size(&deferred->builder),
 	                   self->map.set.bytes + runs_bytes_on_disk(deferred->runs)};
 }
 
