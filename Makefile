@@ -150,7 +150,12 @@ test-spark: | $(AFTER_DEPS)
 lint: | $(AFTER_DEPS)
 	@tests/run lint
 
-bench: bin/weir
+$(BUILD)/tests/bench/serial: override LDFLAGS += \
+	$(foreach name,ordered_lock_acquire ordered_lock_release pacer_take thread_pool_run,-Wl,--wrap=$(name))
+$(BUILD)/tests/bench/serial: $(BUILD)/tests/bench/serial.o $(MAIN) $(BUILD)/libweir.a
+	$(LINK)
+
+bench: bin/weir $(BUILD)/tests/bench/serial
 	tests/bench/run
 
 fuzz: | $(AFTER_DEPS)

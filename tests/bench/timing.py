@@ -1,4 +1,4 @@
-"""What compare and measure share: the peers, a timed run, and a fingerprint of its rows."""
+"""What compare, nexmark/run and measure share: the peers, a timed run, and a fingerprint of its rows."""
 import os
 import re
 import shlex
