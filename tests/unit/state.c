@@ -200,6 +200,8 @@ static void slices_come_in_stable_order(void)
 		for (size_t slice = 0, size; slice < slices.count; slice++) {
 			void **merged = slices_merge(&slices, slice, &size, NULL, &arena);
 			CHECK(size <= 210);
+			CHECK(slices_count_before(&slices, slice) + size ==
+			      slices_count_before(&slices, slice + 1));
 			for (size_t i = 0; i < size; last = merged[i++], count--)
 				CHECK(!last || compare_things(last, merged[i], descending, nulls_last) < 0);
 		}

@@ -31,6 +31,16 @@ static Value random_number(void)
 	                       : value_double(random_below(4) ? number_to_double(number) : PICK(odd));
 }
 
+/* Long enough to be copied by words, with a byte anywhere that needs an escape or looks like one.
+ */
+static Text random_long_text(Arena *arena)
+{
+	size_t size = 3 + random_below(18);
+	char *bytes = memset(arena_allocate(arena, size), '/', size);
+	bytes[random_below(size)] = PICK("\1\2\x80\x81");
+	return (Text){bytes, size};
+}
+
 static Value random_value(Arena *arena, int depth)
 {
 	static const Text texts[] = {{"", 0},    {"a", 1},      {"a\0", 2}, {"a\1", 2},
@@ -53,7 +63,7 @@ static Value random_value(Arena *arena, int depth)
 			.integer = small * 15 * DAY, .months = (int)random_below(3) - 1, .type = type};
 	case VALUE_TEXT:
 	case VALUE_STRING:
-		return value_of_bytes(type, PICK(texts));
+		return value_of_bytes(type, random_below(2) ? PICK(texts) : random_long_text(arena));
 	case VALUE_NUMERAL:
 		return value_of_bytes(type, text_of(small > 0 ? "7.0" : "1e-1"));
 	case VALUE_JSON:
@@ -207,11 +217,27 @@ static void parts_are_found(void)
 	arena_free(&arena);
 }
 
+static void integers_pack_alike_with_and_without_a_loop(void)
+{
+	for (int round = 0; round < 100000; round++) {
+		char looped[2 * PACKED_INTEGER_SIZE], spread[2 * PACKED_INTEGER_SIZE];
+		int64_t number = (int64_t)random_next() >> random_below(64);
+		memset(spread, (int)random_below(256), sizeof spread);
+		size_t size = (size_t)(pack_unsigned_at(looped, zigzag(number)) - looped);
+		CHECK(pack_long_at(spread, zigzag(number)) == spread + size);
+		CHECK(memcmp(looped, spread, size) == 0);
+		const char *at = spread;
+		CHECK(unpack_padded_signed(&at) == number && at == spread + size);
+	}
+}
+
 int main(void)
 {
 	static const Test tests[] = {
 		{"sortable bytes keep the order of values", sortable_bytes_keep_the_order},
 		{"packs read back, and damaged ones do no harm", packs_survive_and_damage_is_harmless},
+		{"integers pack alike with a loop and without",
+	     integers_pack_alike_with_and_without_a_loop},
 		{"JSON is checked and opened as jansson does it", json_agrees_with_jansson},
 		{"members and elements are found", parts_are_found},
 	};

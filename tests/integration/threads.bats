@@ -1,0 +1,73 @@
+# The ways that large inputs are worked on give what a few rows at a time on one thread give.
+
+load ../helpers
+
+# events ROWS KEYS: sums of `large` overflow, and those of `real` depend on their order.
+events() {
+	awk -v rows="$1" -v keys="$2" 'BEGIN {
+		print "ts,k,n,price,real,large,user"
+		for (i = 0; i < rows; i++) {
+			x = (x * 1103 + 12345) % 65521
+			printf "%d,%s,%s,%.2f,%se-3,%s,u%d\n", 1700000000 + int(i / 50), (x % 7 ? x % keys : "0" x % keys),
+				(x % 11 ? x : ""), x / 100, x, (i % 9000 == 8999 ? "4611686018427387904" : x), x % 5000
+		}
+	}'
+}
+
+# agrees ARGUMENT...: the output is the same in small batches, and on 1, 2 and 5 threads.
+agrees() {
+	weir "$@" --batch-rows 199 -j 1 >expected
+	[[ $(wc -l <expected) -gt 2 ]]
+	for threads in 1 2 5; do
+		weir "$@" -j "$threads" | cmp expected -
+	done
+}
+
+@test "sums of few groups keep every digit, through overflows and doubles" {
+	events 60000 3 >in.csv
+	agrees in.csv --window 10m -g k -a 'count(*), count(n), sum(n), avg(n), sum(price), avg(price),
+		sum(real), sum(large), avg(large), min(price), max(user), first(n), last(n), stddev(real)'
+}
+
+@test "aggregates that share arguments and filters each get their own rows" {
+	events 60000 3 >in.csv
+	agrees in.csv -g k -a 'sum(n) filter (where n > 999) as a, count(n) filter (where n > 999) as b,
+		sum(n) as c, count(distinct n) filter (where n > 999) as d, count(distinct n) as e'
+	diff <(tail -n +2 expected | sort) <(awk -F, 'NR > 1 && $3 != "" {
+		c[$2 ""] += $3; e[$2 ""] += !seen[$2, $3]; if ($3 > 999) { a[$2 ""] += $3; b[$2 ""]++; d[$2 ""] += !seen[$2, $3] }
+		seen[$2, $3] = 1
+	} END { for (k in c) printf "%s,%.0f,%d,%.0f,%d,%d\n", k, a[k], b[k], c[k], d[k], e[k] }' in.csv | sort)
+}
+
+@test "sets and lists of one group see their rows in order" {
+	events 60000 3 >in.csv
+	agrees in.csv --window 5m -a 'count(distinct user), median(n), collect_set(k), collect_list(n), mode(user)'
+}
+
+@test "sessions that close together are freed on every thread" {
+	events 60000 20000 >in.csv
+	weir in.csv --session 5s -g k | sort >expected
+	weir in.csv --session 5s -g k --watermark 1s --batch-rows 25000 -j 4 | sort | cmp expected -
+}
+
+@test "a sort of several runs is stable on any number of threads" {
+	events 200000 3 >in.csv
+	agrees in.csv --order-by 'user desc, price'
+	tail -n +2 in.csv | LC_ALL=C sort -s -t, -k7,7r -k4,4n | cmp - <(tail -n +2 expected)
+}
+
+@test "a join holds its small left side if no result shows the order of the pairs" {
+	events 20000 50 >large.csv
+	head -n 301 large.csv >small.csv
+	local join='from s join l on s.user = l.user and l.n >= s.n group by s.k'
+	local tables=(--table s=small.csv --table l=large.csv)
+	held() {
+		rm -f progress
+		weir "${tables[@]}" --sql "select s.k, $1 $join" --progress progress >"$2"
+		jq .stages[0].rows progress
+	}
+	[[ $(held 'count(*) n, max(l.price) m' swapped) == 300 ]]
+	[[ $(held 'count(*) n, max(l.price) m, first(l.ts) f' plain) == 20000 ]]
+	cut -d, -f1-3 plain | cmp swapped -
+	WEIR_MAX_MEMORY=1 weir "${tables[@]}" --sql "select s.k, count(*) n, max(l.price) m $join" | cmp swapped -
+}
