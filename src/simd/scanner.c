@@ -9,16 +9,16 @@
 
 /* An instruction set's header gives SET_primitives, SET_is_supported, and TARGET to compile for. */
 #define DEFINE_SCANNER(set, TARGET)                                                                \
-	TARGET static void set##_index_fields(Text text, char separator, Quoting quoting,              \
+	static TARGET void set##_index_fields(Text text, char separator, Quoting quoting,              \
 	                                      StructuralIndex *structure)                              \
 	{                                                                                              \
 		index_fields_by_quoting(set##_primitives, text, separator, quoting, structure);            \
 	}                                                                                              \
-	TARGET static void set##_index_strings(Text text, JsonIndex *index)                            \
+	static TARGET void set##_index_strings(Text text, JsonIndex *index)                            \
 	{                                                                                              \
 		index_strings(set##_primitives, text, index);                                              \
 	}                                                                                              \
-	TARGET static void set##_index_tokens(Text text, JsonIndex *index)                             \
+	static TARGET void set##_index_tokens(Text text, JsonIndex *index)                             \
 	{                                                                                              \
 		index_tokens(set##_primitives, text, index);                                               \
 	}                                                                                              \
@@ -54,9 +54,8 @@ const Scanner *scanner_choose(void)
 	const char *setting = getenv("WEIR_SIMD");
 	if (setting && strcmp(setting, "off") == 0)
 		return &portable_scanner;
-	const Scanner *scanner;
-	for (size_t i = 0; setting && (scanner = scanner_at(i)); i++)
-		if (strcmp(setting, scanner->name) == 0)
-			return scanner;
+	for (size_t i = 0; setting && i < COUNT_OF(scanners); i++)
+		if (strcmp(setting, scanners[i]->name) == 0 && scanners[i]->is_supported())
+			return scanners[i];
 	return scanner_at(0);
 }

@@ -25,7 +25,7 @@ enum {
 	FILLER = 1 << 20,
 };
 #define START_MS 1767225600000 /* 2026-01-01T00:00:00Z */
-#define PICK(list) list[below(sizeof list / sizeof *list)]
+#define PICK(list) (list)[below(sizeof(list) / sizeof *(list))]
 
 static uint64_t state;
 static long rate = 1000;
@@ -162,7 +162,7 @@ static void make_channels(void)
 		url += sprintf(url, "https://www.example.com/%.4s/%.4s/%.4s/item.htm?query=1", dirs[0],
 		               dirs[1], dirs[2]);
 		if (i < HOT_CHANNELS) {
-			strcpy(channels[i].name, hot[i]);
+			sprintf(channels[i].name, "%s", hot[i]);
 			continue;
 		}
 		sprintf(channels[i].name, "channel-%d", i - HOT_CHANNELS);
