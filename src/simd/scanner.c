@@ -8,22 +8,24 @@
 #include "simd/portable.h"
 
 /* An instruction set's header gives SET_primitives, SET_is_supported, and TARGET to compile for. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): TARGET is an attribute */
 #define DEFINE_SCANNER(set, TARGET)                                                                \
-	static TARGET void set##_index_fields(Text text, char separator, Quoting quoting,              \
+	TARGET static void set##_index_fields(Text text, char separator, Quoting quoting,              \
 	                                      StructuralIndex *structure)                              \
 	{                                                                                              \
 		index_fields_by_quoting(set##_primitives, text, separator, quoting, structure);            \
 	}                                                                                              \
-	static TARGET void set##_index_strings(Text text, JsonIndex *index)                            \
+	TARGET static void set##_index_strings(Text text, JsonIndex *index)                            \
 	{                                                                                              \
 		index_strings(set##_primitives, text, index);                                              \
 	}                                                                                              \
-	static TARGET void set##_index_tokens(Text text, JsonIndex *index)                             \
+	TARGET static void set##_index_tokens(Text text, JsonIndex *index)                             \
 	{                                                                                              \
 		index_tokens(set##_primitives, text, index);                                               \
 	}                                                                                              \
 	static const Scanner set##_scanner = {#set, set##_is_supported, set##_index_fields,            \
 	                                      set##_index_strings, set##_index_tokens};
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #if defined(__x86_64__)
 #include "simd/avx2.h"

@@ -5,6 +5,7 @@
  */
 #include "state/hash_table.h"
 
+#include "util/huge_pages.h"
 #include "util/region.h"
 
 enum {
@@ -70,7 +71,7 @@ static void grow(HashTable *table)
 	size_t capacity = GREATER(old_capacity * 2, FIRST_CAPACITY);
 	HashTableSlot *slots = region_allocate_zeroed(capacity * sizeof *slots);
 	if (capacity >= LARGE_CAPACITY)
-		memory_advise_huge_pages(slots, capacity * sizeof *slots);
+		advise_huge_pages(slots, capacity * sizeof *slots);
 	for (size_t i = 0; i < old_capacity; i++) {
 		if (!table->slots[i].payload)
 			continue;

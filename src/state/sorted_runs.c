@@ -13,6 +13,7 @@
 
 #include "state/spill.h"
 #include "util/budget.h"
+#include "util/huge_pages.h"
 #include "util/region.h"
 
 enum {
@@ -200,7 +201,7 @@ static bool start_writing(RunWriter *writer, uint64_t size, Error *error)
 	run->size = size;
 	run->bytes = fits ? region_allocate(size + BUFFER_PADDING) : NULL;
 	if (fits && size > HUGE_RUN)
-		memory_advise_huge_pages(run->bytes, size);
+		advise_huge_pages(run->bytes, size);
 	return ok;
 }
 

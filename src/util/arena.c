@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+#include "util/huge_pages.h"
 #include "util/region.h"
 
 enum {
@@ -34,7 +35,7 @@ void *arena_allocate_block(Arena *arena, size_t size)
 	size_t capacity = GREATER(GREATER(size, step), arena->size / 256 & ~(size_t)7);
 	ArenaBlock *block = create_block(capacity, arena->blocks, arena->size);
 	if (step == LARGEST_STEP)
-		memory_advise_huge_pages(block, capacity);
+		advise_huge_pages(block, capacity);
 	*arena = (Arena){block->bytes + size, capacity - size, block, arena->size + capacity};
 	return block->bytes;
 }

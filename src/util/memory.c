@@ -5,14 +5,12 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "util/error.h"
 
 enum {
-	HUGE_PAGE = 2 << 20,
 	HEAP_STEP = 64 << 20,
 	STEPS_IN_LIMIT = 64,
 	LARGEST_FROM_HEAP = 16 << 20
@@ -40,13 +38,6 @@ void memory_init(void)
 	mallopt(M_TOP_PAD, step);
 	mallopt(M_TRIM_THRESHOLD, 2 * step);
 	mallopt(M_MMAP_THRESHOLD, LARGEST_FROM_HEAP);
-}
-
-/* madvise is only advice, so it does no harm if it fails or the range runs past the heap. */
-void memory_advise_huge_pages(void *block, size_t size)
-{
-	size_t into_page = (uintptr_t)block % HUGE_PAGE;
-	madvise((char *)block - into_page, into_page + size + 8 * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
 static _Thread_local const char *stage;

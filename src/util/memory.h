@@ -21,12 +21,6 @@ void memory_init(void);
 /* The lesser of ulimit -v and -d. */
 uint64_t memory_address_limit(void);
 
-/*
- * Asks for huge pages for a new block and for what is allocated after it. Use it for large
- * structures that are read at random, where TLB misses cost as much as cache misses.
- */
-void memory_advise_huge_pages(void *block, size_t size);
-
 /* Names the stage that this thread works for, or NULL, and returns the one before. */
 const char *memory_set_stage(const char *title);
 

@@ -14,6 +14,7 @@
 
 #include "types/scan.h"
 #include "util/budget.h"
+#include "util/huge_pages.h"
 #include "util/region.h"
 
 enum {
@@ -173,7 +174,7 @@ static BagIndex *create_index(size_t count)
 	size_t buckets = buckets_for(count);
 	BagIndex *index = allocate_zeroed(1, index_size(buckets));
 	if (index_size(buckets) >= HUGE_INDEX)
-		memory_advise_huge_pages(index, index_size(buckets));
+		advise_huge_pages(index, index_size(buckets));
 	index->mask = buckets - 1;
 	return index;
 }
