@@ -45,11 +45,13 @@ static bool are_worth_it(size_t size)
 {
 	static _Atomic uint64_t asked, next_trial = BYTES_BETWEEN_TRIALS;
 	static _Atomic bool are_slow;
-	uint64_t total = asked += size, due = next_trial;
+	uint64_t total = atomic_fetch_add(&asked, size) + size, due = next_trial;
 	if (total >= due &&
-	    atomic_compare_exchange_strong(&next_trial, &due, total + BYTES_BETWEEN_TRIALS) &&
-	    (are_slow = next_page_is_slow()))
-		next_trial = 4 * total;
+	    atomic_compare_exchange_strong(&next_trial, &due, total + BYTES_BETWEEN_TRIALS)) {
+		are_slow = next_page_is_slow();
+		if (are_slow)
+			next_trial = 4 * total;
+	}
 	return !are_slow;
 }
 
