@@ -12,7 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		return 0;
 	running_test = "records";
 	random_state = size;
-	InputFormat format = bytes[0] % 16 <= FORMAT_REGEX ? bytes[0] % 16 : FORMAT_DETECT;
+	InputFormat format = bytes[0] % 16;
+	if (format > FORMAT_REGEX || format == FORMAT_PARQUET) /* which has a fuzzer of its own */
+		format = FORMAT_DETECT;
 	Recipe recipe = {
 		.options = {.format = format,
 	                .regex = format == FORMAT_REGEX ? "(?<a>\\w+) (?<b>.*)?" : NULL,
