@@ -82,8 +82,9 @@ static bool feed(Decompressor *decompressor, Text packed, size_t largest_piece, 
 {
 	Error error;
 	while (packed.size || !decompressor_needs_input(decompressor)) {
-		if (decompressor_needs_input(decompressor)) {
-			size_t size = 1 + random_below(LESSER(packed.size, GREATER(largest_piece, 1)));
+		size_t most = LESSER(packed.size, largest_piece);
+		if (most && decompressor_needs_input(decompressor)) {
+			size_t size = 1 + random_below(most);
 			buffer_add(decompressor_input(decompressor), (Text){packed.bytes, size});
 			packed = text_after(packed, size);
 		}

@@ -209,7 +209,7 @@ static void start(const char *flags, const json_t *positions)
 	rig.pipeline =
 		pipeline_create(rig.plan, (OperatorList){&(Operator *){&rig.output}, 1}, &rig.pool, NULL);
 	inputs_attach(rig.inputs, rig.plan, rig.pipeline);
-	for (unsigned worker = 0; worker < MOST_WORKERS; worker++)
+	for (unsigned worker = 0; worker < rig.pool.size; worker++)
 		rig.pool.tasks[worker].evaluator.environment = rig.plan->environment;
 }
 
