@@ -308,7 +308,7 @@ static void add_like(Buffer *out, Text model)
 			token = text_of(token.bytes[0] == '"' ? PICK(strings) : PICK(scalars));
 		buffer_add(&record, token);
 	}
-	if (!random_below(20))
+	if (record.size && !random_below(20))
 		damage(&record);
 	buffer_add(out, buffer_text(&record));
 	buffer_free(&record);
