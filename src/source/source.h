@@ -8,6 +8,7 @@
 #define WEIR_SOURCE_SOURCE_H
 
 #include <jansson.h>
+#include <stdatomic.h>
 
 #include "source/split.h"
 #include "types/time/local_order.h"
@@ -230,8 +231,8 @@ typedef struct SourceKind {
 	/* If `take` may leave bytes `unfilled`: reads them. */
 	bool (*fill)(Source *source, Chunk *chunk, Error *error);
 
-	/* Optional, beside `take`: does a little of a later take's work. False if there was none. */
-	bool (*work_ahead)(Source *source);
+	/* Optional, beside `take`: does the slow part of later takes, at most until *is_over. */
+	void (*work_ahead)(Source *source, const atomic_bool *is_over);
 
 	/* Optional, before a commit: fails if some of what has been taken turns out to be damaged. */
 	bool (*verify)(Source *source, Error *error);

@@ -36,7 +36,7 @@ struct ScanDriver {
 
 	pthread_mutex_t lock; /* over the scan's `take`, the limits on files and bytes, and the rest */
 	Ticket next_ticket;
-	bool has_run_out;
+	atomic_bool is_over; /* the pass has no more chunks to take */
 	bool failed; /* the failure is reported after the chunks that were taken before it */
 	Error failure;
 };
@@ -82,16 +82,14 @@ static bool is_stopped(const Input *input)
 }
 
 /*
- * A take that unpacks a file is slow, and the next should follow it at once. So a worker does not
- * go to sleep on the lock, but works ahead or yields. A pipe's take may be waiting for its writer.
+ * A take is usually over far sooner than a sleeping thread could be woken, so a worker yields for a
+ * while before it sleeps on the lock. But a pipe's take may be waiting for its writer.
  */
 static void lock_scan(ScanDriver *self)
 {
 	const Input *input = self->input;
 	int64_t sleep_at = TIME_MAX;
 	while (pthread_mutex_trylock(&self->lock) != 0) {
-		if (input->methods->work_ahead && input->methods->work_ahead(input->scan))
-			continue;
 		int64_t now = clock_steady();
 		sleep_at = LESSER(sleep_at, now + LONGEST_SPIN);
 		if (now >= sleep_at || input->plan->traits.is_live) {
@@ -107,14 +105,15 @@ static TakenChunk take(ScanDriver *self, unsigned worker)
 	Input *input = self->input;
 	lock_scan(self);
 	TakenChunk chunk = {.ticket = self->next_ticket};
-	if (!self->has_run_out && !batch_limits_are_spent(&input->limits) && !is_stopped(input) &&
+	if (!self->is_over && !batch_limits_are_spent(&input->limits) && !is_stopped(input) &&
 	    !is_exhausted(input)) {
 		ScanTake result = pacer_take(self->pacer, worker, &chunk.size, &self->failure);
 		chunk.exists = result == SCAN_TOOK_CHUNK;
-		self->has_run_out = !chunk.exists;
 		self->failed = result == SCAN_FAILED;
 	}
-	if (chunk.exists) {
+	if (!chunk.exists) {
+		self->is_over = true;
+	} else {
 		self->next_ticket.index++;
 		input->context->bytes_read += input->is_table ? 0 : chunk.size;
 	}
@@ -148,11 +147,19 @@ static void process_chunk(ScanDriver *self, unsigned worker, Ticket ticket)
 	input->methods->release(input->scan, worker);
 }
 
+static TakenChunk work_ahead_and_take(ScanDriver *self, unsigned worker)
+{
+	const Input *input = self->input;
+	if (input->methods->work_ahead)
+		input->methods->work_ahead(input->scan, &self->is_over);
+	return take(self, worker);
+}
+
 static void work(void *context, unsigned worker)
 {
 	ScanDriver *self = context;
-	TakenChunk chunk = worker == 0 ? self->ahead : take(self, worker);
-	for (; chunk.exists; chunk = take(self, worker))
+	TakenChunk chunk = worker == 0 ? self->ahead : work_ahead_and_take(self, worker);
+	for (; chunk.exists; chunk = work_ahead_and_take(self, worker))
 		process_chunk(self, worker, chunk.ticket);
 }
 
@@ -171,7 +178,7 @@ static void begin_pass(ScanDriver *self)
 {
 	assert(!self->is_in_pass);
 	self->is_in_pass = true;
-	self->has_run_out = self->failed = false;
+	self->is_over = self->failed = false;
 	self->next_ticket = first_ticket(self);
 	pacer_begin_pass(self->pacer);
 	self->ahead = take(self, 0);

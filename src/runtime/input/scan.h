@@ -155,8 +155,8 @@ typedef struct ScanMethods {
 	 */
 	ScanTake (*take_split)(void *scan, unsigned worker, Split *split, size_t wanted, uint64_t *size,
 	                       Error *error);
-	/* Optional, while another worker takes: does a little later work. False if there was none. */
-	bool (*work_ahead)(void *scan);
+	/* Optional, beside `take`: does the slow part of later takes, at most until *is_over. */
+	void (*work_ahead)(void *scan, const atomic_bool *is_over);
 	/*
 	 * Decodes the chunk of the task's worker. It takes the rows off the row limit, unless `take`
 	 * knew their number and did. A failure goes to worker_pool_fail and gives an empty batch,

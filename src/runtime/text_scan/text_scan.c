@@ -348,14 +348,12 @@ static ScanTake take(void *scan, unsigned worker, bool is_first, uint64_t *size,
 	return SCAN_TOOK_NOTHING;
 }
 
-static bool work_ahead(void *scan)
+static void work_ahead(void *scan, const atomic_bool *is_over)
 {
 	const SourceList *sources = &((TextScan *)scan)->sources;
 	for (size_t i = 0; i < sources->count; i++)
-		if (sources->items[i]->kind->work_ahead &&
-		    sources->items[i]->kind->work_ahead(sources->items[i]))
-			return true;
-	return false;
+		if (sources->items[i]->kind->work_ahead)
+			sources->items[i]->kind->work_ahead(sources->items[i], is_over);
 }
 
 /* Gives the worker the reader that its chunk's stream needs. */

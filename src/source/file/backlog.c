@@ -108,6 +108,7 @@ static void find_first_time(TrackedFile *tracked, const SourceOptions *options)
 {
 	if (tracked->stream.times.kind != SPLIT_TIME_UNKNOWN)
 		return;
+	bool was_open = block_queue_close(&tracked->reader.ahead);
 	bool was_awake = tracked->reader.descriptor >= 0;
 	Buffer head = {0};
 	tracked->reader.log = NULL;
@@ -115,6 +116,8 @@ static void find_first_time(TrackedFile *tracked, const SourceOptions *options)
 	tracked->stream.times = (SplitTimes){.kind = SPLIT_TIME_FIRST, .time = time};
 	buffer_free(&head);
 	file_reader_rest(&tracked->reader, was_awake);
+	if (was_open)
+		block_queue_open(&tracked->reader.ahead);
 }
 
 static int compare_times(const void *first, const void *second)

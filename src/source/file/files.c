@@ -89,7 +89,7 @@ static void fill_queue(Files *files)
 	for (size_t i = 0; i < queue->count; i++) {
 		TrackedFile *tracked = queue->items[i];
 		tracked->stream.sample = tracked->reader.is_direct ? sample_lines : NULL;
-		read_ahead_offer(tracked, files->options);
+		read_ahead_offer(&files->read_ahead, tracked, files->options);
 		uint64_t size = file_reader_size(&tracked->reader);
 		if (size == SIZE_UNKNOWN || files->source.bytes_expected == SIZE_UNKNOWN)
 			files->source.bytes_expected = SIZE_UNKNOWN;
@@ -280,7 +280,7 @@ static void leave(TrackedFile *tracked)
 static bool begin(Files *files, TrackedFile *tracked, Error *error)
 {
 	Stream *stream = &tracked->stream;
-	read_ahead_withdraw(tracked);
+	block_queue_close(&tracked->reader.ahead);
 	tracked->reader.log = files->options->log;
 	tracked->keeps_descriptor = tracked->reader.descriptor >= 0 || !files->backlog.open_count ||
 	                            files->backlog.open_count < descriptor_allowance();
@@ -395,6 +395,8 @@ static Take take_from(Files *files, TrackedFile *tracked, size_t size, Chunk *ch
 		if (!fill(&files->source, chunk, error))
 			return TAKE_FAILED;
 		file_reader_pause(&tracked->reader);
+	} else if (!chunk->ends_file) {
+		block_queue_open(&tracked->reader.ahead);
 	}
 	if (chunk->ends_file) {
 		if (tracked->has_unjudged_end)
@@ -442,10 +444,10 @@ static void list_splits(Source *source, SplitList *splits)
 		logs_list_growing(&files->growing, files->options, splits);
 }
 
-static bool work_ahead(Source *source)
+static void work_ahead(Source *source, const atomic_bool *is_over)
 {
 	Files *files = (Files *)source;
-	return read_ahead_step(&files->read_ahead, &files->backlog.queue);
+	read_ahead_work(&files->read_ahead, &files->backlog.queue, is_over);
 }
 
 /* An archive's checksum is at its end, and damage before that may well look like lines. */
@@ -542,6 +544,7 @@ Source *redirected_file_open(const SourceOptions *options)
 		.list_splits = list_splits,
 		.take_split = take_split,
 		.fill = fill,
+		.work_ahead = work_ahead,
 		.close = close_files,
 	};
 	return &create(&kind, STANDARD_INPUT_NAME, options)->source;

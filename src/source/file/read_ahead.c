@@ -1,60 +1,102 @@
 #include "source/file/read_ahead.h"
 
-#include <sched.h>
-
 #include "util/budget.h"
+#include "util/fibers.h"
 
 enum {
 	AHEAD_PER_THREAD = 10 << 20,
+	RESERVED_BLOCKS = 4, /* later files leave these for the ones that are being read */
 	MOST_FILES_TRIED = 256
 };
 
 void read_ahead_init(ReadAhead *self, unsigned threads)
 {
+	*self = (ReadAhead){0};
 	block_pool_init(&self->blocks, threads * (size_t)AHEAD_PER_THREAD / AHEAD_BLOCK_SIZE);
-	self->first = 0;
 }
 
 void read_ahead_clear(ReadAhead *self)
 {
 	block_pool_free(&self->blocks);
+	self->has_files = false;
 	self->first = 0;
 }
 
-/* A file that is resumed or narrowed may be mostly skipped, and a transcoder warns as it goes. */
-void read_ahead_offer(TrackedFile *tracked, const SourceOptions *options)
+/*
+ * A transcoder warns as it goes, so it has to keep in step with the rows. A file that is resumed or
+ * narrowed may be mostly skipped, so its queue stays closed until its first chunk has been taken.
+ */
+void read_ahead_offer(ReadAhead *self, TrackedFile *tracked, const SourceOptions *options)
 {
-	bool suits = file_reader_is_packed(&tracked->reader) && !tracked->stream.consumed &&
-	             !options->choose_part && !options->encoding;
-	tracked->ahead = suits ? AHEAD_FREE : AHEAD_NEVER;
+	if (!file_reader_is_packed(&tracked->reader) || options->encoding || options->threads < 2)
+		return;
+	self->has_files = true;
+	tracked->reader.ahead.pool = &self->blocks;
+	if (!tracked->stream.consumed && !options->choose_part)
+		block_queue_open(&tracked->reader.ahead);
 }
 
-static bool unpack_block(ReadAhead *self, TrackedFile *tracked)
+/* Whether a take from the file would not have to wait for another worker. */
+static bool is_ready(const TrackedFile *tracked)
 {
-	Block *block = budget_is_tight() ? NULL : block_borrow(&self->blocks);
-	bool goes_on = !block || file_reader_unpack_ahead(&tracked->reader, block);
-	tracked->ahead = goes_on ? AHEAD_FREE : AHEAD_NEVER;
-	return block != NULL;
+	const BlockQueue *ahead = &tracked->reader.ahead;
+	return !ahead->pool || ahead->size >= CHUNK_SIZE || ahead->sequel != SEQUEL_MORE;
 }
 
-bool read_ahead_step(ReadAhead *self, const TrackedFileList *queue)
+/*
+ * First come the files that hold the reading up: those that have been begun, and the first that is
+ * not all unpacked. Of these, the one with least in hand is chosen.
+ */
+static TrackedFile *choose_file(ReadAhead *self, const TrackedFileList *queue)
 {
-	size_t first = self->first, end = LESSER(queue->count, first + MOST_FILES_TRIED);
-	for (size_t i = first; i < end; i++) {
-		AheadState found = AHEAD_FREE;
-		if (atomic_compare_exchange_strong(&queue->items[i]->ahead, &found, AHEAD_BUSY))
-			return unpack_block(self, queue->items[i]);
-		if (found == AHEAD_NEVER && i == first)
-			self->first = ++first;
+	while (self->first < queue->count && queue->items[self->first]->turn == TURN_TAKEN)
+		self->first++;
+	if (!self->blocks.available || budget_is_tight())
+		return NULL;
+	TrackedFile *urgent = NULL, *later = NULL;
+	bool is_first = true;
+	for (size_t i = self->first; i < LESSER(queue->count, self->first + MOST_FILES_TRIED); i++) {
+		TrackedFile *tracked = queue->items[i];
+		const BlockQueue *ahead = &tracked->reader.ahead;
+		if (!ahead->pool || ahead->sequel != SEQUEL_MORE || tracked->turn == TURN_TAKEN)
+			continue;
+		bool is_urgent = is_first || tracked->turn == TURN_BEGUN;
+		is_first = false;
+		if (!block_queue_can_fill(ahead))
+			continue;
+		if (is_urgent && (!urgent || ahead->size < urgent->reader.ahead.size))
+			urgent = tracked;
+		if (!later)
+			later = tracked;
 	}
-	return false;
+	if (urgent || !later)
+		return urgent;
+	bool has_room = self->blocks.available > RESERVED_BLOCKS;
+	return has_room && !is_ready(queue->items[self->first]) ? later : NULL;
 }
 
-void read_ahead_withdraw(TrackedFile *tracked)
+static bool has_work(ReadAhead *self, const TrackedFileList *queue)
 {
-	for (AheadState found = AHEAD_FREE;
-	     !atomic_compare_exchange_strong(&tracked->ahead, &found, AHEAD_NEVER) &&
-	     found == AHEAD_BUSY;
-	     found = AHEAD_FREE)
-		sched_yield();
+	pthread_mutex_lock(&self->blocks.lock);
+	bool is_chosen = choose_file(self, queue) != NULL;
+	pthread_mutex_unlock(&self->blocks.lock);
+	return is_chosen;
+}
+
+/* The lock is held from one block to the next, so no other worker takes the file over. */
+void read_ahead_work(ReadAhead *self, const TrackedFileList *queue, const atomic_bool *is_over)
+{
+	if (!self->has_files || !has_work(self, queue))
+		return;
+	fiber_await_idle();
+	pthread_mutex_lock(&self->blocks.lock);
+	for (TrackedFile *tracked; !*is_over && (tracked = choose_file(self, queue));) {
+		Block *block = block_queue_start_block(&tracked->reader.ahead);
+		pthread_mutex_unlock(&self->blocks.lock);
+		Sequel sequel = file_reader_unpack_ahead(&tracked->reader, &block->bytes);
+		pthread_mutex_lock(&self->blocks.lock);
+		block_queue_add_block(&tracked->reader.ahead, block, sequel);
+	}
+	pthread_mutex_unlock(&self->blocks.lock);
+	fiber_set_rank(FIBER_IDLE);
 }

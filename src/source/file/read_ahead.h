@@ -1,7 +1,8 @@
 /*
- * A compressed file can be unpacked by only one thread at a time, and files are read in order. So a
- * worker that would wait for that thread unpacks the start of a later file meanwhile. What is read
- * from that file, and when, stays just the same.
+ * A compressed file can be unpacked by only one thread at a time, and that is slower than reading
+ * its rows. So one worker does nothing but unpack the file whose turn it is, which also keeps the
+ * decompressor in one core's cache. The others read what it makes, and when that runs short they
+ * unpack the start of later files. What is read from each file, and when, stays just the same.
  */
 #ifndef WEIR_SOURCE_FILE_READ_AHEAD_H
 #define WEIR_SOURCE_FILE_READ_AHEAD_H
@@ -10,21 +11,22 @@
 
 typedef struct ReadAhead {
 	BlockPool blocks;
-	_Atomic size_t first; /* no file before this one in the queue is worth looking at */
+	bool has_files; /* some file in the queue may be unpacked ahead */
+	size_t first;   /* all the files before this one have been taken; under the pool's lock */
 } ReadAhead;
 
 void read_ahead_init(ReadAhead *self, unsigned threads);
 
-/* Call it once the readers of the queue have rested or been closed. */
+/* Call it once the readers of the queue have been closed. */
 void read_ahead_clear(ReadAhead *self);
 
 /* For a file that has just been queued. */
-void read_ahead_offer(TrackedFile *tracked, const SourceOptions *options);
+void read_ahead_offer(ReadAhead *self, TrackedFile *tracked, const SourceOptions *options);
 
-/* Unpacks a block of some file, if it can. Threads may call it at once, and beside `take`. */
-bool read_ahead_step(ReadAhead *self, const TrackedFileList *queue);
-
-/* Makes a file's reader the caller's own. It may wait for one step to end. */
-void read_ahead_withdraw(TrackedFile *tracked);
+/*
+ * Unpacks for as long as that helps more than taking a chunk would, or until *is_over. Workers may
+ * call it at once, and beside `take`.
+ */
+void read_ahead_work(ReadAhead *self, const TrackedFileList *queue, const atomic_bool *is_over);
 
 #endif

@@ -73,15 +73,20 @@ bool file_reader_verify(FileReader *reader, Error *error)
 	       (end_hash == reader->end_hash || fail_changed(reader, error));
 }
 
-static bool restart(FileReader *reader, Error *error)
+static bool start(FileReader *reader, Error *error)
 {
-	file_reader_rest(reader, true);
 	reader->decompressor = decompressor_create(reader->codec, reader->encoding, reader->file->path,
 	                                           reader->log, error);
 	reader->read_to = reader->file->start;
 	reader->window_at = 0;
 	reader->exhausted = false;
 	return reader->decompressor != NULL;
+}
+
+static bool restart(FileReader *reader, Error *error)
+{
+	file_reader_rest(reader, true);
+	return start(reader, error);
 }
 
 static bool reach_end(FileReader *reader, Error *error)
@@ -121,42 +126,31 @@ static bool decode_step(FileReader *reader, Buffer *out, bool *has_ended, Error 
 	return *has_ended || decompressor_run(reader->decompressor, out, error);
 }
 
-static void drop_first_ahead(FileReader *reader)
-{
-	Block *block = reader->ahead;
-	reader->ahead = block->next;
-	block_give_back(block);
-}
-
+/* If a worker failed further on, this starts again, and so meets that failure itself. */
 static bool decode_more(FileReader *reader, Error *error)
 {
-	if (reader->ahead) {
-		buffer_add(&reader->window, buffer_text(&reader->ahead->bytes));
-		drop_first_ahead(reader);
+	if (block_queue_take(&reader->ahead, &reader->window))
 		return true;
-	}
+	if (reader->ahead.sequel == SEQUEL_FAILURE)
+		return restart(reader, error);
 	bool has_ended;
 	return decode_step(reader, &reader->window, &has_ended, error) &&
 	       (!has_ended || reach_end(reader, error));
 }
 
 /* A step stops where its input does, so a block takes several, for as long as they fit. */
-bool file_reader_unpack_ahead(FileReader *reader, Block *block)
+Sequel file_reader_unpack_ahead(FileReader *reader, Buffer *block)
 {
 	Error ignored;
 	bool was_awake = reader->descriptor >= 0, has_ended = false;
 	bool ok =
-		file_reader_wake(reader, &ignored) && (reader->decompressor || restart(reader, &ignored));
-	buffer_reserve(&block->bytes, AHEAD_BLOCK_SIZE);
-	while (ok && !has_ended && block->bytes.size + DECOMPRESSOR_STEP_SIZE <= AHEAD_BLOCK_SIZE)
-		ok = decode_step(reader, &block->bytes, &has_ended, &ignored);
-	*(reader->ahead ? &reader->last_ahead->next : &reader->ahead) = block;
-	reader->last_ahead = block;
-	if (!ok)
-		file_reader_rest(reader, true);
+		file_reader_wake(reader, &ignored) && (reader->decompressor || start(reader, &ignored));
+	buffer_reserve(block, AHEAD_BLOCK_SIZE);
+	while (ok && !has_ended && block->size + DECOMPRESSOR_STEP_SIZE <= AHEAD_BLOCK_SIZE)
+		ok = decode_step(reader, block, &has_ended, &ignored);
 	if (!was_awake)
 		file_reader_pause(reader);
-	return ok && !has_ended;
+	return !ok ? SEQUEL_FAILURE : has_ended ? SEQUEL_END : SEQUEL_MORE;
 }
 
 /* Makes the window hold [from, to), as far as there is any. The last TAIL_SIZE bytes stay too. */
@@ -267,12 +261,11 @@ void file_reader_pause(FileReader *reader)
 
 void file_reader_rest(FileReader *reader, bool keep_descriptor)
 {
+	block_queue_clear(&reader->ahead);
 	decompressor_destroy(reader->decompressor);
 	reader->decompressor = NULL;
 	unzipper_reset(&reader->unzipper);
 	buffer_free(&reader->window);
-	while (reader->ahead)
-		drop_first_ahead(reader);
 	if (!keep_descriptor)
 		file_reader_pause(reader);
 }

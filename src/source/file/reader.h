@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-#include "source/file/block_pool.h"
+#include "source/file/block_queue.h"
 #include "source/file/zip.h"
 
 #define SIZE_UNKNOWN UINT64_MAX
@@ -37,7 +37,7 @@ typedef struct FileReader {
 	bool exhausted;
 	Buffer window; /* decoded bytes from `window_at` on */
 	uint64_t window_at;
-	Block *ahead, *last_ahead; /* a list of decoded bytes that follow the window */
+	BlockQueue ahead; /* the decoded bytes that follow the window */
 } FileReader;
 
 /* Even after a failure it must be closed. */
@@ -55,11 +55,10 @@ bool file_reader_wake(FileReader *reader, Error *error);
 bool file_reader_read(FileReader *reader, uint64_t offset, size_t size, Buffer *out, Error *error);
 
 /*
- * Fills a block with the next bytes of a compressed file that has not been read, and keeps it until
- * they are. Returns false if that should not be tried again. A failure is left for the reading to
- * find, as it may never get that far.
+ * Fills a block of `ahead` with the next bytes of a compressed file. A failure is left for the
+ * reading to find, as it may never get that far.
  */
-bool file_reader_unpack_ahead(FileReader *reader, Block *block);
+Sequel file_reader_unpack_ahead(FileReader *reader, Buffer *block);
 
 /* Reads to the end if it must, which also checks a compressed file's checksums. */
 bool file_reader_measure(FileReader *reader, Error *error);

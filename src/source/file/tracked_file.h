@@ -34,13 +34,6 @@ typedef enum Turn {
 	TURN_TAKEN,
 } Turn;
 
-/* Whether a worker may unpack a file ahead of its turn; see read_ahead.h. */
-typedef enum AheadState {
-	AHEAD_NEVER,
-	AHEAD_FREE,
-	AHEAD_BUSY,
-} AheadState;
-
 typedef struct TrackedFile {
 	Stream stream;           /* first, so that a chunk's stream can be cast to this */
 	char *name;              /* of the last file that held it */
@@ -76,8 +69,7 @@ typedef struct TrackedFile {
 	bool has_unjudged_end; /* that is a guess, until an archive shows whether it is cut short */
 	atomic_uint users;     /* of the content: `take`, and each chunk that is yet to be filled */
 	size_t queued_at;      /* this and the rest are set only if there is something to read */
-	Turn turn;
-	_Atomic AheadState ahead;
+	_Atomic Turn turn;
 	const struct TrackedFile *older; /* under a watermark, the generation that is read before it */
 	uint64_t next;                   /* where its next chunk starts */
 	bool keeps_descriptor;           /* from one chunk to the next */
