@@ -645,8 +645,9 @@ static const PagingMethods paging = {
 
 static void open_analytic(Operator *op)
 {
-	static const StoreMethods whole = {NULL, save_key, save_changes, load_record},
-							  by_order = {release_cursor, save_key, save_changes, load_record};
+	static const StoreMethods whole = {NULL, save_key, save_changes, .load = load_record};
+	static const StoreMethods by_order = {release_cursor, save_key, save_changes,
+	                                      .load = load_record};
 	AnalyticOperator *self = (AnalyticOperator *)op;
 	const PlanNode *node = op->node;
 	self->spec = &node->analytic;

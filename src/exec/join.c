@@ -303,6 +303,22 @@ static int64_t collect_key(void *owner, StatePartition *partition, Entry *entry,
 	return last == NO_TIME || lifetime == FOREVER ? TIME_MIN : last + lifetime;
 }
 
+typedef struct Renewal {
+	Side *side;
+	int64_t watermark;
+} Renewal;
+
+static void renew_partition(void *context, Task *task, size_t index)
+{
+	(void)task;
+	const Renewal *renewal = context;
+	Side *side = renewal->side;
+	StatePartition *partition = &side->row_buffer.store.partitions[index];
+	row_buffer_renew(&side->row_buffer, partition, renewal->watermark,
+	                 side->is_outer ? collect_row : NULL);
+	sorter_sort(&partition->closed);
+}
+
 static RecordBatch *make_unmatched(const JoinOperator *self, const Side *side, const Side *other,
                                    Arena *arena, void **results, size_t count)
 {
@@ -348,11 +364,14 @@ static int64_t advance_side(JoinOperator *self, Side *side, WorkerPool *pool,
 	int64_t now = closes ? EVERY_ENTRY : keyed_watermark(&self->op, progress);
 	if (progress->closing && !closes && !operator_is_durable(&self->op))
 		return TIME_MIN;
+	if (now != EVERY_ENTRY && row_buffer_should_renew(&side->row_buffer, now))
+		worker_pool_run_round(pool, STATE_PARTITIONS, true, renew_partition, &(Renewal){side, now});
 	int64_t past = keyed_collect(store, pool, now, collect_key, side);
 	keyed_emit(&self->op, store, pool, side == &self->left ? make_left_rows : make_right_rows,
 	           NULL);
 	if (closes)
 		store_clear(store);
+	side->row_buffer.old_rows = store_rows(store);
 	return past;
 }
 

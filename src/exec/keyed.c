@@ -70,6 +70,7 @@ void keyed_pass(Store *store, Task *task, const RecordBatch *batch, const Key *k
 }
 
 typedef struct Collection {
+	const Store *store;
 	int64_t now;
 	DueJob *job;
 	void *owner;
@@ -84,13 +85,13 @@ static void collect_partition(void *context, Task *task, size_t index)
 	StatePartition *partition = collection->partitions[index];
 	int64_t now = collection->now, most = TIME_MIN;
 	size_t cursor = 0;
-	for (;;) {
-		Entry *entry = now == EVERY_ENTRY ? table_next(&partition->entries, &cursor)
-		                                  : partition_take_due(partition, now);
-		if (!entry)
-			break;
-		int64_t past = collection->job(collection->owner, partition, entry, now);
-		most = GREATER(most, past);
+	EntryGroup group;
+	while (now == EVERY_ENTRY ? store_next_group(collection->store, partition, &cursor, &group)
+	                          : store_take_due_group(collection->store, partition, now, &group)) {
+		for (size_t i = 0; i < group.count; i++) {
+			int64_t past = collection->job(collection->owner, partition, group.items[i], now);
+			most = GREATER(most, past);
+		}
 	}
 	sorter_sort(&partition->closed);
 	collection->past[index] = most;
@@ -100,7 +101,7 @@ int64_t keyed_collect(Store *store, WorkerPool *pool, int64_t now, DueJob *job, 
 {
 	if (now == TIME_MIN)
 		return TIME_MIN;
-	Collection collection = {.now = now, .job = job, .owner = owner};
+	Collection collection = {.store = store, .now = now, .job = job, .owner = owner};
 	size_t count = 0;
 	for (StatePartition *partition = store->partitions;
 	     partition < store->partitions + STATE_PARTITIONS; partition++)

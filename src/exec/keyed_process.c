@@ -494,7 +494,7 @@ static void note_reads(KeyedProcessOperator *self, const Expr *expr)
 
 static void open_state(Operator *op)
 {
-	static const StoreMethods methods = {release_values, save_key, NULL, load_key};
+	static const StoreMethods methods = {release_values, save_key, .load = load_key};
 	KeyedProcessOperator *self = (KeyedProcessOperator *)op;
 	const KeyedProcessNode *spec = self->spec = &op->node->state;
 	self->by_watermark =

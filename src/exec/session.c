@@ -476,10 +476,16 @@ static void load_session(void *owner, StatePartition *partition, Entry *entry, R
 	in->broken |= kind == RECORD_AMENDMENT;
 }
 
+static const TimeIndex *sessions_of(const Entry *entry)
+{
+	return &((const KeySessions *)entry)->open;
+}
+
 static void open_session(Operator *op)
 {
-	static const StoreMethods flat = {NULL, save_key, save_changed, load_session};
-	static const StoreMethods owning = {release_key, save_key, save_changed, load_session};
+	static const StoreMethods flat = {NULL, save_key, save_changed, load_session, sessions_of};
+	static const StoreMethods owning = {release_key, save_key, save_changed, load_session,
+	                                    sessions_of};
 	SessionOperator *self = (SessionOperator *)op;
 	const AggregateNode *spec = self->spec = &op->node->aggregate;
 	self->expires = op->node->delay != UNSET && op->node->mode != MODE_COMPLETE;

@@ -58,6 +58,7 @@ void change_log_mark_saved(ChangeLog *log)
 {
 	while (log->changed_count)
 		*log->changed[--log->changed_count] = (Tracked){.saved = true};
+	log->has_gap = false;
 }
 
 void change_log_free(ChangeLog *log)

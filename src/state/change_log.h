@@ -21,6 +21,7 @@ typedef struct ChangeLog {
 	size_t start; /* of the record being written */
 	Tracked **changed;
 	size_t changed_count, capacity;
+	bool has_gap; /* its owner has left some change out, so the next save must be of everything */
 } ChangeLog;
 
 /* A record is whatever the caller adds to the buffer between these two calls. */

@@ -1,8 +1,17 @@
 /*
  * The change log gets each row as it arrives. It gets each set of new matches as a time to seek to,
  * and the number of rows to step over before each matched one. Loading replays both in order.
+ *
+ * A large micro-batch may bring many times the rows that are held between batches, and most expire
+ * at its end. Those are not logged; the rows that stay are saved anew instead.
  */
 #include "state/row_buffer.h"
+
+enum {
+	MANY_ROWS = 1 << 13,
+	NEW_SHARE = 4,
+	AHEAD = 8, /* how many keys ahead to prefetch */
+};
 
 /* The watermark at which a key's first row goes; TIME_MAX if there is no such watermark. */
 static int64_t first_deadline(const RowBuffer *buffer, const KeyRows *key)
@@ -34,17 +43,34 @@ static void record_row(const RowBuffer *buffer, StatePartition *partition, const
 	change_log_end(&partition->change_log);
 }
 
+/* Whether so many rows dwarf the old ones. Work on all the rows is then paid for by the new. */
+static bool is_mostly_new(const RowBuffer *buffer, uint64_t rows)
+{
+	return rows >= MANY_ROWS && rows / NEW_SHARE > buffer->old_rows && !buffer->logs_expiry;
+}
+
+static inline void place_row(const RowBuffer *buffer, StatePartition *partition, KeyRows *key,
+                             TimeIndexEntry held)
+{
+	time_index_add(&key->rows, &partition->slab, held);
+	key->periods |= row_buffer_period(buffer, held.time);
+	partition->rows++;
+}
+
 void row_buffer_add(RowBuffer *buffer, StatePartition *partition, KeyRows *key, int64_t time,
                     Text packed, bool matched)
 {
 	void *room = slab_take(&partition->slab, row_room(packed.size));
 	TimeIndexEntry held = {time, row_place(room, packed, matched ? ROW_MATCHED : ROW_UNMATCHED)};
-	time_index_add(&key->rows, &partition->slab, held);
-	key->periods |= row_buffer_period(buffer, time);
-	partition->rows++;
-	if (buffer->timed)
+	/* A timer is set already for any earlier row, and looking at it would miss the cache. */
+	bool needs_timer =
+		buffer->timed && (time < time_index_earliest(&key->rows) || buffer->superseded != FOREVER);
+	place_row(buffer, partition, key, held);
+	if (needs_timer)
 		arm(buffer, partition, key);
-	if (partition->durable)
+	ChangeLog *log = &partition->change_log;
+	log->has_gap |= is_mostly_new(buffer, log->record_count * STATE_PARTITIONS);
+	if (partition->durable && !log->has_gap)
 		record_row(buffer, partition, key, held);
 }
 
@@ -113,6 +139,60 @@ void row_buffer_expire_key(RowBuffer *buffer, StatePartition *partition, KeyRows
 		partition_remove(partition, &key->entry);
 }
 
+/* If most of the rows came in this micro-batch, about as many are likely to go. */
+bool row_buffer_should_renew(const RowBuffer *buffer, int64_t watermark)
+{
+	return buffer->superseded == FOREVER && is_mostly_new(buffer, store_rows(&buffer->store)) &&
+	       store_earliest_timer(&buffer->store) <= watermark;
+}
+
+/* Adds a key with its rows from `from` on, if it has any, to a partition that is being made anew.
+ */
+static void keep_rows(const RowBuffer *buffer, StatePartition *partition, const KeyRows *old,
+                      int64_t from)
+{
+	TimeIndexCursor cursor;
+	const TimeIndexEntry *held = time_index_seek(&old->rows, from, &cursor);
+	if (!held)
+		return;
+	KeyRows *key = table_upsert(&partition->entries, partition_key(partition, &old->entry));
+	for (; held; held = time_index_next(&cursor)) {
+		const KeptRow *row = held->item;
+		void *room = slab_take(&partition->slab, row_room(row->size));
+		place_row(buffer, partition, key,
+		          (TimeIndexEntry){held->time, row_place(room, row_bytes(row), row->match)});
+	}
+	arm(buffer, partition, key);
+}
+
+void row_buffer_renew(RowBuffer *buffer, StatePartition *partition, int64_t watermark,
+                      RowVisitor *dropped)
+{
+	HashTable keys = partition->entries;
+	Slab slab = partition->slab;
+	table_init(&partition->entries, keys.shape, keys.payload_size);
+	partition->slab = (Slab){0};
+	partition->timers.count = 0;
+	partition->rows = 0;
+
+	int64_t from = watermark - buffer->lifetime + 1;
+	size_t ahead = 0, next = 0;
+	for (int lead = 0; lead < AHEAD; lead++)
+		table_next(&keys, &ahead);
+	for (const KeyRows *key; (key = table_next(&keys, &next));) {
+		const KeyRows *later = table_next(&keys, &ahead);
+		if (later)
+			time_index_prefetch(&later->rows);
+		TimeIndexCursor cursor;
+		const TimeIndexEntry *held = dropped ? time_index_first(&key->rows, &cursor) : NULL;
+		for (; held && held->time < from; held = time_index_next(&cursor))
+			dropped(partition, key, *held);
+		keep_rows(buffer, partition, key, from);
+	}
+	table_free(&keys);
+	slab_free(&slab);
+}
+
 void row_buffer_expire(RowBuffer *buffer, int64_t watermark)
 {
 	for (unsigned i = 0; i < STATE_PARTITIONS && watermark > TIME_MIN; i++) {
@@ -120,6 +200,7 @@ void row_buffer_expire(RowBuffer *buffer, int64_t watermark)
 		for (Entry *entry; (entry = partition_take_due(partition, watermark));)
 			row_buffer_expire_key(buffer, partition, (KeyRows *)entry, watermark, NULL);
 	}
+	buffer->old_rows = store_rows(&buffer->store);
 }
 
 static void save_entry(void *owner, StatePartition *partition, Entry *entry)
@@ -169,8 +250,14 @@ static void load(void *owner, StatePartition *partition, Entry *entry, RecordKin
 		row_buffer_expire_key(owner, partition, (KeyRows *)entry, unpack_time(in), NULL);
 }
 
+static const TimeIndex *rows_of(const Entry *entry)
+{
+	return &((const KeyRows *)entry)->rows;
+}
+
 void row_buffer_init(RowBuffer *buffer, KeyShape keys, bool durable, uint8_t tag)
 {
-	static const StoreMethods methods = {.save_entry = save_entry, .load = load};
+	static const StoreMethods methods = {
+		.save_entry = save_entry, .load = load, .index_of = rows_of};
 	store_init(&buffer->store, (StoreSpec){&methods, buffer, keys, sizeof(KeyRows), durable, tag});
 }

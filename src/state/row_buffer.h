@@ -1,7 +1,4 @@
-/*
- * Rows held by key and then by time, until the watermark has passed them: a side of a join, or what
- * --rolling has yet to write.
- */
+/* The rows of one side of a join, held by key and then by time until the watermark passes them. */
 #ifndef WEIR_STATE_ROW_BUFFER_H
 #define WEIR_STATE_ROW_BUFFER_H
 
@@ -25,6 +22,7 @@ typedef struct RowBuffer {
 	bool timed;           /* there is a watermark, so timers are worth their cost */
 	bool logs_expiry;     /* so that loading needs no watermark */
 	unsigned period_bits; /* a period is 2^bits µs; best just over the range of a search */
+	uint64_t old_rows;    /* how many it held when the micro-batch began; its owner keeps this */
 	Store store;
 } RowBuffer;
 
@@ -58,5 +56,13 @@ void row_buffer_expire_key(RowBuffer *buffer, StatePartition *partition, KeyRows
 
 /* The same for every key. Unless expiry was logged, this must be called after loading. */
 void row_buffer_expire(RowBuffer *buffer, int64_t watermark);
+
+/*
+ * The same for every key of a partition, by copying the rows that stay and freeing all else. If few
+ * stay, that is far quicker, and later rows are not scattered among the holes.
+ */
+bool row_buffer_should_renew(const RowBuffer *buffer, int64_t watermark);
+void row_buffer_renew(RowBuffer *buffer, StatePartition *partition, int64_t watermark,
+                      RowVisitor *dropped);
 
 #endif

@@ -39,22 +39,52 @@ void store_clear(Store *store)
 	store->cleared = true;
 }
 
-enum {
-	AHEAD = 16
-};
-
-static void save_entries(const StoreSpec *spec, StatePartition *partition, RecordSink sink)
+static bool prefetch_group(const StoreMethods *methods, const EntryGroup *group)
 {
+	for (size_t i = 0; methods->index_of && i < group->count; i++)
+		time_index_prefetch(methods->index_of(group->items[i]));
+	for (size_t i = 0; methods->index_of && i < group->count; i++)
+		time_index_prefetch_items(methods->index_of(group->items[i]));
+	return group->count > 0;
+}
+
+bool store_next_group(const Store *store, const StatePartition *partition, size_t *cursor,
+                      EntryGroup *group)
+{
+	for (group->count = 0; group->count < COUNT_OF(group->items); group->count++)
+		if (!(group->items[group->count] = table_next(&partition->entries, cursor)))
+			break;
+	return prefetch_group(store->spec.methods, group);
+}
+
+bool store_take_due_group(const Store *store, StatePartition *partition, int64_t now,
+                          EntryGroup *group)
+{
+	for (group->count = 0; group->count < COUNT_OF(group->items); group->count++)
+		if (!(group->items[group->count] = partition_take_due(partition, now)))
+			break;
+	return prefetch_group(store->spec.methods, group);
+}
+
+static void save_entries(const Store *store, StatePartition *partition, RecordSink sink)
+{
+	const StoreSpec *spec = &store->spec;
 	change_log_drop_records(&partition->change_log);
-	size_t cursor = 0;
-	for (Entry *entry; (entry = table_next(&partition->entries, &cursor));) {
-		spec->methods->save_entry(spec->owner, partition, entry);
-		change_log_put_records(&partition->change_log, sink);
+	EntryGroup group;
+	for (size_t cursor = 0; store_next_group(store, partition, &cursor, &group);) {
+		for (size_t i = 0; i < group.count; i++) {
+			spec->methods->save_entry(spec->owner, partition, group.items[i]);
+			change_log_put_records(&partition->change_log, sink);
+		}
 	}
 }
 
-static void save_changes(const StoreSpec *spec, StatePartition *partition, RecordSink sink)
+static void save_changes(const Store *store, StatePartition *partition, RecordSink sink)
 {
+	enum {
+		AHEAD = 16
+	};
+	const StoreSpec *spec = &store->spec;
 	ChangeLog *change_log = &partition->change_log;
 	change_log_put_records(change_log, sink);
 	for (size_t i = 0; i < change_log->changed_count; i++) {
@@ -71,17 +101,20 @@ void store_save(Store *store, RecordSink sink, bool everything)
 {
 	/* If the log has many records, it is cheaper to save the store anew. */
 	size_t history = 0;
-	for (unsigned i = 0; i < STATE_PARTITIONS; i++)
+	bool has_gap = store->cleared;
+	for (unsigned i = 0; i < STATE_PARTITIONS; i++) {
 		history += store->partitions[i].change_log.record_count;
+		has_gap |= store->partitions[i].change_log.has_gap;
+	}
 	uint64_t whole_cost = log_whole_cost(store_rows(store), store_heap_bytes(store));
-	if (!everything && (store->cleared || history > whole_cost)) {
+	if (!everything && (has_gap || history > whole_cost)) {
 		const char record[] = {(char)store->spec.tag, RECORD_CLEARED};
 		sink.put(sink.context, (Text){record, sizeof record});
 		everything = true;
 	}
 	for (StatePartition *partition = store->partitions;
 	     partition < store->partitions + STATE_PARTITIONS; partition++) {
-		(everything ? save_entries : save_changes)(&store->spec, partition, sink);
+		(everything ? save_entries : save_changes)(store, partition, sink);
 		change_log_mark_saved(&partition->change_log);
 	}
 	store->cleared = false;

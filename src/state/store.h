@@ -11,6 +11,7 @@
 #include "state/hash_table.h"
 #include "state/slab.h"
 #include "state/sorter.h"
+#include "state/time_index.h"
 #include "state/timers.h"
 #include "util/ordered_lock.h"
 
@@ -54,6 +55,8 @@ typedef struct StoreMethods {
 	/* Gets the rest of a record, and the entry for its key. Damage sets in->broken. */
 	void (*load)(void *owner, StatePartition *partition, Entry *entry, RecordKind kind,
 	             PartMap parts, Unpacker *in);
+	/* Where an entry lists its items, so that they can be prefetched. */
+	const TimeIndex *(*index_of)(const Entry *entry);
 } StoreMethods;
 
 typedef struct StoreSpec {
@@ -96,6 +99,18 @@ enum {
 /* Finds the entry, or NULL, for each keys[rows[i]]. Several threads may call it at once. */
 void store_find_many(const Store *store, const Key *keys, const uint32_t *rows, size_t count,
                      void **entries);
+
+/* Some entries to visit, whose cache misses have been overlapped. */
+typedef struct EntryGroup {
+	Entry *items[32];
+	size_t count;
+} EntryGroup;
+
+/* Each is false if there are no more. The first goes as table_next, the second disarms them. */
+bool store_next_group(const Store *store, const StatePartition *partition, size_t *cursor,
+                      EntryGroup *group);
+bool store_take_due_group(const Store *store, StatePartition *partition, int64_t now,
+                          EntryGroup *group);
 
 /* An entry whose timer is set for `now` or before, disarmed; or NULL. */
 Entry *partition_take_due(StatePartition *partition, int64_t now);

@@ -55,6 +55,15 @@ static inline const TimeIndexEntry *time_index_first(const TimeIndex *index,
 /* At the first entry it returns NULL, and the cursor does not move. */
 const TimeIndexEntry *time_index_previous(TimeIndexCursor *cursor);
 
+/* TIME_MAX if it is empty. */
+static inline int64_t time_index_earliest(const TimeIndex *index)
+{
+	const TimeIndexNode *node = index->root;
+	while (node && node->height)
+		node = node->entries[0].item;
+	return node ? node->entries[0].time : TIME_MAX;
+}
+
 static inline void time_index_prefetch(const TimeIndex *index)
 {
 	if (!index->root)
@@ -64,6 +73,15 @@ static inline void time_index_prefetch(const TimeIndex *index)
 	for (; start < last; start += 64)
 		prefetch(start);
 	prefetch(last);
+}
+
+/* The next step after time_index_prefetch: the start of the first few items. */
+static inline void time_index_prefetch_items(const TimeIndex *index)
+{
+	for (unsigned i = 0; index->root && i < LESSER(index->root->count, 4); i++) {
+		prefetch(index->root->entries[i].item);
+		prefetch((const char *)index->root->entries[i].item + 63);
+	}
 }
 
 #endif

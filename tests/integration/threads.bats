@@ -71,3 +71,21 @@ agrees() {
 	cut -d, -f1-3 plain | cmp swapped -
 	WEIR_MAX_MEMORY=1 weir "${tables[@]}" --sql "select s.k, count(*) n, max(l.price) m $join" | cmp swapped -
 }
+
+@test "a join whose rows mostly expire with their batch keeps the rest, through a restart too" {
+	events 60000 3 >all.csv
+	local join=(--join right.csv --how full --on 'l.user = r.user and r.ts between l.ts and l.ts + interval 20 seconds'
+		-s 'l.ts as a, r.ts as b, l.n as x, r.n as y' -o csv)
+	awk 'NR == 1 || NR % 3' all.csv >left.csv
+	awk 'NR == 1 || NR % 2' all.csv >right.csv
+	weir left.csv "${join[@]}" | sort >expected
+	weir left.csv "${join[@]}" --watermark 1s --batch-rows 20000 -j 4 | sort | cmp expected -
+
+	head -n 30001 all.csv | awk 'NR == 1 || NR % 3' >left.csv
+	head -n 30001 all.csv | awk 'NR == 1 || NR % 2' >right.csv
+	weir left.csv "${join[@]}" --watermark 1s -c state --to out.csv
+	awk 'NR > 30001 && NR % 3' all.csv >>left.csv
+	awk 'NR > 30001 && NR % 2' all.csv >>right.csv
+	weir left.csv "${join[@]}" --watermark 1s -c state --to out.csv --drain
+	sort out.csv | cmp expected -
+}

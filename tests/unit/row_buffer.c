@@ -1,4 +1,4 @@
-/* A backlog, with its store and journal, against a list of rows, through saves and loads. */
+/* A row buffer, with its store and change log, against a list of rows, through saves and loads. */
 #include "state/row_buffer.h"
 
 #include "check.h"
@@ -6,6 +6,7 @@
 enum {
 	KEYS = 20,
 	ROWS = 4000,
+	LARGE_BATCH = 10000,
 	LIFETIME = 30
 };
 
@@ -16,7 +17,7 @@ typedef struct ModelRow {
 
 /* A row's one value is its index in `rows`. */
 typedef struct Model {
-	ModelRow rows[ROWS];
+	ModelRow rows[3 * LARGE_BATCH];
 	size_t count;
 	int64_t watermark;
 	bool drops_matched;
@@ -198,6 +199,44 @@ static void a_save_costs_what_changed(void)
 	free_model(model);
 }
 
+static size_t dropped_count;
+
+static void count_dropped(StatePartition *partition, const KeyRows *key, TimeIndexEntry row)
+{
+	(void)partition, (void)key, (void)row;
+	dropped_count++;
+}
+
+static void a_large_batch_is_renewed_and_saved_anew(void)
+{
+	Model *model = create_model(false);
+	for (unsigned batch = 0; batch < 3; batch++) {
+		for (size_t i = 0; i < LARGE_BATCH; i++) {
+			add_row(model);
+			if (i % 100 == 0)
+				match_some(model);
+		}
+		RowBuffer *row_buffer = model->row_buffer;
+		CHECK(!row_buffer_should_renew(row_buffer, model->watermark));
+		model->watermark += LIFETIME + 18;
+		CHECK(row_buffer_should_renew(row_buffer, model->watermark));
+		uint64_t before = store_rows(&row_buffer->store);
+		dropped_count = 0;
+		for (unsigned i = 0; i < STATE_PARTITIONS; i++)
+			row_buffer_renew(row_buffer, &row_buffer->store.partitions[i], model->watermark,
+			                 count_dropped);
+		CHECK(dropped_count < before && dropped_count + store_rows(&row_buffer->store) == before);
+		check_rows(model);
+		save(model, false);
+		model->watermark++;
+		row_buffer_expire(row_buffer, model->watermark);
+		check_rows(model);
+		CHECK(restart(model, (PartMap){.indexes = same_part, .count = 1}) == 0);
+		check_rows(model);
+	}
+	free_model(model);
+}
+
 static void a_part_that_was_not_saved_is_null(void)
 {
 	Model *model = create_model(false);
@@ -235,6 +274,7 @@ int main(void)
 	const Test tests[] = {
 		{"held rows and their matches survive any restart", rows_survive_any_restart},
 		{"a save costs what changed", a_save_costs_what_changed},
+		{"a large batch is renewed, and saved anew", a_large_batch_is_renewed_and_saved_anew},
 		{"a part that was not saved is null", a_part_that_was_not_saved_is_null},
 		{"damaged records do no harm", damaged_records_do_no_harm},
 	};

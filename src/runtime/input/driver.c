@@ -37,7 +37,7 @@ struct ScanDriver {
 	pthread_mutex_t lock; /* over the scan's `take`, the limits on files and bytes, and the rest */
 	Ticket next_ticket;
 	atomic_bool is_over; /* the pass has no more chunks to take */
-	bool failed; /* the failure is reported after the chunks that were taken before it */
+	bool failed;         /* the failure is reported after the chunks that were taken before it */
 	Error failure;
 };
 
