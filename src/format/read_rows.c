@@ -53,6 +53,8 @@ void row_refine(Reader *reader, size_t row)
 	bool reported = false;
 	for (size_t i = 0; i < reader->field_count; i++) {
 		Value *value = &reader->rows.columns[i][row];
+		if (value_is_null(*value))
+			continue;
 		if (reader->fields[i].position != POSITION_ALL) {
 			refine(reader, row, reader->fields[i].name, value, &reported);
 			continue;

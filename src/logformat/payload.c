@@ -13,6 +13,7 @@
 
 #include "format/decode.h"
 #include "format/logs/colours.h"
+#include "logformat/prefix.h"
 #include "logformat/reader.h"
 #include "logformat/sieve.h"
 #include "logformat/split.h"
@@ -53,6 +54,7 @@ struct PayloadReader {
 	size_t candidate_count;
 	CandidateList by_syntax[FORMAT_COUNT]; /* those that stand for a line that shows the syntax */
 	uint64_t judged;
+	PrefixCache *prefixes; /* NULL until it has judged FEW_PAYLOADS */
 	Dialects *dialects;
 	LogReader *reader;
 	Matcher *matcher;
@@ -165,7 +167,9 @@ static CandidateList candidates_for(PayloadReader *self, InputFormat shown)
 
 /* Judging. The payload is the matcher's subject. */
 
-static bool passes(PayloadReader *self, Candidate *candidate, size_t test, Entry entry)
+/* NULL if it does not compile. */
+static const Pattern *compile_test(PayloadReader *self, Candidate *candidate, size_t test,
+                                   Entry entry)
 {
 	const Pattern **compiled = &candidate->tests[test];
 	if (!*compiled) {
@@ -174,7 +178,51 @@ static bool passes(PayloadReader *self, Candidate *candidate, size_t test, Entry
 			log_format_pattern(candidate->format, entry, self->judged < FEW_PAYLOADS, &error);
 		candidate->is_broken |= !*compiled;
 	}
-	return *compiled && matcher_find_from(self->matcher, *compiled, 0) == MATCH_FOUND;
+	return *compiled;
+}
+
+static bool passes(PayloadReader *self, Candidate *candidate, size_t test, Entry entry)
+{
+	const Pattern *pattern = compile_test(self, candidate, test, entry);
+	return pattern && matcher_find_from(self->matcher, pattern, 0) == MATCH_FOUND;
+}
+
+/* As with sieves, a user's format is always tried. */
+static bool surely_fails(PayloadReader *self, Candidate *candidate, size_t test, Entry entry,
+                         const LinePrefix *prefix)
+{
+	if (!entry.text || !candidate->format->is_builtin)
+		return false;
+	const Pattern *pattern = compile_test(self, candidate, test, entry);
+	return pattern && prefix_rules_out(prefix, entry.text, pattern, self->matcher);
+}
+
+static void fill_shortlist(PayloadReader *self, CandidateList list, const LinePrefix *prefix,
+                           Shortlist *shortlist)
+{
+	Traits traits = traits_of_start(prefix_text(prefix));
+	for (; shortlist->rest < list.count && shortlist->count < LONGEST_SHORTLIST;
+	     shortlist->rest++) {
+		Candidate *candidate = list.items[shortlist->rest];
+		if (sieve_passes(&candidate->sieve, &traits) &&
+		    !surely_fails(self, candidate, TEST_START, candidate->format->start, prefix) &&
+		    !surely_fails(self, candidate, TEST_RECOGNISE, candidate->format->recognise, prefix))
+			shortlist->places[shortlist->count++] = shortlist->rest;
+	}
+}
+
+static const Shortlist *find_shortlist(PayloadReader *self, CandidateList list, Text payload,
+                                       InputFormat shown)
+{
+	static const Shortlist all = {.rest = 0};
+	if (!self->prefixes)
+		return &all;
+	LinePrefix prefix = prefix_of(payload, shown);
+	bool is_due;
+	Shortlist *shortlist = prefix_cache_find(self->prefixes, &prefix, &is_due);
+	if (is_due)
+		fill_shortlist(self, list, &prefix, shortlist);
+	return shortlist;
 }
 
 static bool fits(PayloadReader *self, Candidate *candidate, Text payload, InputFormat shown)
@@ -244,8 +292,10 @@ static void read_payload(PayloadReader *self, Text text, size_t row, Arena *aren
 		return;
 	if (!self->candidates)
 		list_candidates(self);
-	if (++self->judged == FEW_PAYLOADS)
+	if (++self->judged == FEW_PAYLOADS) {
 		forget_tests(self);
+		self->prefixes = prefix_cache_create(&self->arena);
+	}
 	char *padded = arena_allocate(arena, text.size + 1 + BUFFER_PADDING);
 	Text payload = memchr(text.bytes, ESCAPE, text.size)
 	                   ? copy_without_colours(padded, text)
@@ -256,13 +306,17 @@ static void read_payload(PayloadReader *self, Text text, size_t row, Arena *aren
 
 	InputFormat shown = input_format_of_line(payload);
 	matcher_set_subject(self->matcher, payload);
-	Traits traits = traits_of(payload);
 	CandidateList list = candidates_for(self, shown);
-	for (size_t i = 0; i < list.count; i++)
-		if (sieve_passes(&list.items[i]->sieve, &traits) && !list.items[i]->is_broken &&
-		    fits(self, list.items[i], payload, shown) &&
-		    decode(self, list.items[i], payload, row, arena))
+	const Shortlist *shortlist = find_shortlist(self, list, payload, shown);
+	Traits traits = shortlist->rest ? traits_of_bytes(payload) : traits_of(payload);
+	for (size_t i = 0; i < shortlist->count + list.count - shortlist->rest; i++) {
+		Candidate *candidate =
+			list.items[i < shortlist->count ? shortlist->places[i]
+		                                    : shortlist->rest + i - shortlist->count];
+		if (sieve_passes(&candidate->sieve, &traits) && !candidate->is_broken &&
+		    fits(self, candidate, payload, shown) && decode(self, candidate, payload, row, arena))
 			return;
+	}
 }
 
 static Value without_nulls(Value record, Arena *arena)

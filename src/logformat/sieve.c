@@ -31,21 +31,40 @@ static inline uint16_t kind_of(uint8_t byte)
 	                                    : OTHER;
 }
 
-Traits traits_of(Text line)
+Traits traits_of_start(Text line)
 {
 	Traits traits = {0};
 	const uint8_t *bytes = (const uint8_t *)line.bytes;
 	/* After a character of several bytes, a byte's place is not that of its character. */
 	for (size_t i = 0; i < LESSER(line.size, SIEVE_PLACES) && bytes[i] < 0x80; i++)
 		traits.kinds[i] = kind_of(bytes[i]);
+	return traits;
+}
+
+static void note_lacks(Text line, Traits *traits)
+{
+	const uint8_t *bytes = (const uint8_t *)line.bytes;
 	uint8_t has[256] = {0};
 	for (size_t i = 0; i < line.size; i++)
 		has[bytes[i]] = 1;
 	/* The product gathers the low bits of eight bytes. */
-	traits.lacks[0] = traits.lacks[1] = UINT64_MAX;
+	traits->lacks[0] = traits->lacks[1] = UINT64_MAX;
 #pragma GCC unroll 16
 	for (size_t i = 0; i < 128; i += 8)
-		traits.lacks[i / 64] ^= load_64((char *)has + i) * 0x0102040810204080U >> 56 << i % 64;
+		traits->lacks[i / 64] ^= load_64((char *)has + i) * 0x0102040810204080U >> 56 << i % 64;
+}
+
+Traits traits_of_bytes(Text line)
+{
+	Traits traits = {0};
+	note_lacks(line, &traits);
+	return traits;
+}
+
+Traits traits_of(Text line)
+{
+	Traits traits = traits_of_start(line);
+	note_lacks(line, &traits);
 	return traits;
 }
 

@@ -26,6 +26,10 @@ typedef Traits Sieve;
 
 Traits traits_of(Text line);
 
+/* Each of these is half of that, and so passes more sieves. */
+Traits traits_of_start(Text line);
+Traits traits_of_bytes(Text line);
+
 /* Also stops lines that this pattern cannot match. The pattern must be valid. */
 void sieve_add(Sieve *sieve, const char *pattern);
 
@@ -37,11 +41,12 @@ Sieve sieve_of_format(const LogFormat *format);
 
 static inline bool sieve_passes(const Sieve *sieve, const Traits *line)
 {
-	if (sieve->words[0] & line->words[0])
+	if ((sieve->words[0] & line->words[0]) | (sieve->lacks[0] & line->lacks[0]) |
+	    (sieve->lacks[1] & line->lacks[1]))
 		return false;
 	uint64_t stopped = 0;
 #pragma GCC unroll 16
-	for (size_t i = 1; i < SIEVE_WORDS; i++)
+	for (size_t i = 1; i < SIEVE_PLACES / 4; i++)
 		stopped |= sieve->words[i] & line->words[i];
 	return !stopped;
 }

@@ -12,12 +12,6 @@ enum {
 	PLAIN_DIGITS = 15
 };
 
-/* The top bit of each byte that is more than 9. */
-static inline uint64_t flag_non_digits(uint64_t digits)
-{
-	return (((digits & EACH_BYTE(0x7f)) + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
-}
-
 ALWAYS_INLINE bool parse_short(Text text, Value *number)
 {
 	if (text.size - 1 >= 8)

@@ -33,6 +33,12 @@ static inline uint64_t flag_bytes_below(uint64_t word, uint8_t limit)
 	return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
 }
 
+/* Of bytes that have each been XORed with '0': the top bit of each that is more than 9. */
+static inline uint64_t flag_non_digits(uint64_t digits)
+{
+	return (((digits & EACH_BYTE(0x7f)) + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
+}
+
 /*
  * The number that eight digits make, given one in each byte with the first lowest. It joins
  * neighbouring digits, then pairs, then fours.

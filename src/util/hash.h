@@ -4,6 +4,9 @@
 
 #include "util/text.h"
 
+/* 2^64 over the golden ratio. Multiplying by it mixes a number into the product's top bits. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /* XXH3. With a fixed seed it is the same in every release, so it may be stored. */
 uint64_t hash_text(Text text, uint64_t seed);
 
@@ -16,8 +19,8 @@ static inline uint64_t fold_product(uint64_t a, uint64_t b)
 /* For tables in memory, whose seeds are random. */
 static inline uint64_t hash_words(uint64_t first, uint64_t second, uint64_t seed)
 {
-	const uint64_t odd = 0x9e3779b97f4a7c15U;
-	return fold_product(fold_product(first ^ seed, second ^ (seed + 1) * odd), odd);
+	return fold_product(fold_product(first ^ seed, second ^ (seed + 1) * GOLDEN_RATIO),
+	                    GOLDEN_RATIO);
 }
 
 /* The same for text. A short one is taken as two words, which may overlap. */

@@ -193,6 +193,21 @@ Match matcher_find(Matcher *matcher, const Pattern *pattern, Text subject)
 	return matcher_find_from(matcher, pattern, 0);
 }
 
+/* A hard partial match is reported whenever more text could change the answer (pcre2partial(3)). */
+bool matcher_rules_out_prefix(Matcher *matcher, const Pattern *pattern, Text prefix)
+{
+	uint32_t options;
+	pcre2_pattern_info(pattern->code, PCRE2_INFO_ALLOPTIONS, &options);
+	if (!(options & PCRE2_ANCHORED) || !prefix.size)
+		return false;
+	if (!matcher->data)
+		reserve_spans(matcher, 1);
+	matcher->span_count = 0;
+	pcre2_set_match_limit(matcher->context, WORK_PER_MATCH);
+	return pcre2_match(pattern->code, (PCRE2_SPTR)prefix.bytes, prefix.size, 0, PCRE2_PARTIAL_HARD,
+	                   matcher->data, matcher->context) == PCRE2_ERROR_NOMATCH;
+}
+
 Text matcher_group(const Matcher *matcher, size_t group)
 {
 	if (group >= matcher->span_count || matcher->spans[2 * group] == PCRE2_UNSET)

@@ -49,6 +49,9 @@ Match matcher_find_from(Matcher *matcher, const Pattern *pattern, size_t offset)
 /* Sets the subject, and finds its first match. */
 Match matcher_find(Matcher *matcher, const Pattern *pattern, Text subject);
 
+/* Whether the pattern surely matches no text that starts so. It is ASCII. The subject stays. */
+bool matcher_rules_out_prefix(Matcher *matcher, const Pattern *pattern, Text prefix);
+
 /* A part of the subject, after MATCH_FOUND. Its bytes are NULL if the group took no part. */
 Text matcher_group(const Matcher *matcher, size_t group);
 

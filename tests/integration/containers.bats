@@ -62,3 +62,14 @@ load ../helpers
 	printf "type=USER_AUTH msg=audit(1743581400.120:5): uid=0 msg='op=login res=failed'\035UID=\"root\"\n" >in.log
 	same "$(weir in.log -s res)" 'res=failed'
 }
+
+@test "a payload is read alike whether its prefix is new or common" {
+	sed -n 's/^sample: /2025-04-02T08:10:00Z stdout F /p' "$ROOT"/src/logformat/builtin/*.format >once.log
+	weir once.log -i cri -j 1 -o json >once.json
+	for _ in {1..25}; do
+		cat once.log >>many.log
+		cat once.json >>expected
+	done
+	weir many.log -i cri -j 1 -o json | cmp expected -
+	[[ $(grep -c '"level"' once.json) -gt 50 ]]
+}

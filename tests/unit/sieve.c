@@ -1,9 +1,10 @@
-/* A sieve must never stop a line that its pattern matches. PCRE2 is the judge. */
+/* Neither a sieve nor a prefix may stop a line that the pattern matches. PCRE2 is the judge. */
 #include "logformat/sieve.h"
 
 #include "check.h"
 #include "format/decode.h"
 #include "logformat/catalog.h"
+#include "logformat/prefix.h"
 
 #define ANY_OF(items) (items)[random_below(COUNT_OF(items))]
 
@@ -13,6 +14,39 @@ static bool passes(const char *pattern, Text line)
 	sieve_add(&sieve, pattern);
 	Traits traits = traits_of(line);
 	return sieve_passes(&sieve, &traits);
+}
+
+/* Tries the prefix of the line's first `size` bytes. */
+static bool prefix_passes(const char *source, const Pattern *pattern, Text line, size_t size)
+{
+	char padded[PREFIX_SIZE] = {0};
+	size = LESSER(LESSER(size, line.size), PREFIX_SIZE);
+	LinePrefix prefix = prefix_of((Text){memcpy(padded, line.bytes, size), size}, FORMAT_DETECT);
+	Matcher *matcher = matcher_create();
+	bool is_ruled_out = prefix_rules_out(&prefix, source, pattern, matcher);
+	matcher_destroy(matcher);
+	return !is_ruled_out;
+}
+
+static bool starts_well(const char *source, const char *line)
+{
+	Error error;
+	Pattern *pattern = pattern_compile(text_of(source), &error);
+	bool may_match = prefix_passes(source, pattern, text_of(line), PREFIX_SIZE);
+	pattern_destroy(pattern);
+	return may_match;
+}
+
+static void a_prefix_rules_out_other_layouts(void)
+{
+	CHECK(!starts_well("^\\d{4}-\\S+ [A-Z]{3,5} \\[", "2025-04-02 info [x"));
+	CHECK(starts_well("^\\d{4}-\\S+ [A-Z]{3,5} \\[", "2025-04-02 IN"));
+	CHECK(starts_well("level=", "2025-04-02 "));
+	CHECK(starts_well("^[1-5]", "2"));
+	CHECK(starts_well("^[{2}]", "2"));
+	CHECK(starts_well("^\\x{32}", "2"));
+	CHECK(starts_well("^(\\d)(?!\\1)\\d", "12"));
+	CHECK(starts_well("^(?<a>\\d)(?!(?P=a))\\d", "12"));
 }
 
 static void stops_other_layouts(void)
@@ -48,7 +82,7 @@ static void add_pattern(Buffer *source, int depth)
 
 static void passes_what_random_patterns_match(void)
 {
-	static const char *const pieces[] = {"a", "a", "T", "1", "-", " ", "[", "]", "é", "\xff"};
+	static const char *const pieces[] = {"a", "a", "T", "1", "7", "-", " ", "[", "]", "é", "\xff"};
 	Matcher *matcher = matcher_create();
 	Buffer source = {0}, line = {0};
 	for (int round = 0; round < 5000; round++) {
@@ -62,8 +96,11 @@ static void passes_what_random_patterns_match(void)
 			line.size = 0;
 			for (size_t left = 1 + random_below(8); left--;)
 				buffer_add_string(&line, ANY_OF(pieces));
-			CHECK(matcher_find(matcher, pattern, buffer_text(&line)) != MATCH_FOUND ||
-			      passes(buffer_string(&source), buffer_text(&line)));
+			if (matcher_find(matcher, pattern, buffer_text(&line)) != MATCH_FOUND)
+				continue;
+			CHECK(passes(buffer_string(&source), buffer_text(&line)));
+			CHECK(prefix_passes(buffer_string(&source), pattern, buffer_text(&line),
+			                    random_below(9)));
 		}
 		pattern_destroy(pattern);
 	}
@@ -85,7 +122,9 @@ static void check_samples(const Catalog *catalog, Entry entry, Matcher *matcher)
 			for (Line line; (line = first_line(rest, true)).size;
 			     rest = text_after(rest, line.size))
 				CHECK(matcher_find(matcher, pattern, line.text) != MATCH_FOUND ||
-				      passes(entry.text, line.text));
+				      (passes(entry.text, line.text) &&
+				       prefix_passes(entry.text, pattern, line.text,
+				                     1 + random_below(2 * (uint64_t)PREFIX_SIZE))));
 		}
 	}
 	pattern_destroy(pattern);
@@ -110,8 +149,9 @@ int main(void)
 {
 	static const Test tests[] = {
 		{"a sieve stops lines of other layouts", stops_other_layouts},
-		{"a sieve passes what a random pattern matches", passes_what_random_patterns_match},
-		{"a sieve passes every sample that a format's test matches", passes_what_the_formats_match},
+		{"a prefix rules out other layouts, and no digit", a_prefix_rules_out_other_layouts},
+		{"both pass what a random pattern matches", passes_what_random_patterns_match},
+		{"both pass every sample that a format's test matches", passes_what_the_formats_match},
 	};
 	return run_tests(tests, COUNT_OF(tests));
 }

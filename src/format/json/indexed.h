@@ -17,8 +17,7 @@ typedef struct IndexedJson {
 ALWAYS_INLINE const char *skip_digits(const char *at)
 {
 	for (;; at += 8) {
-		uint64_t word = load_little_64(at) ^ EACH_BYTE('0');
-		uint64_t others = ((word + EACH_BYTE(0x76)) | word) & EACH_BYTE(0x80);
+		uint64_t others = flag_non_digits(load_little_64(at) ^ EACH_BYTE('0'));
 		if (others)
 			return at + (unsigned)__builtin_ctzll(others) / 8;
 	}

@@ -225,6 +225,9 @@ static void parse_combined(Reader *reader, Text record)
 
 static bool recognises_combined(Text line)
 {
+	/* Most other lines lack one of these, and looking is far quicker than cutting. */
+	if (!line.size || !memchr(line.bytes, '"', line.size) || !memchr(line.bytes, ']', line.size))
+		return false;
 	uint32_t ends[1 + TOKENS_IN_USE];
 	FieldOffsets offsets = cut_line(line, ends);
 	Access access;
