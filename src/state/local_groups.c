@@ -5,8 +5,7 @@
 #include "state/local_groups.h"
 
 #include "types/scan.h"
-
-#define ODD UINT64_C(0x9e3779b97f4a7c15)
+#include "util/hash.h"
 
 enum {
 	SLOT_BITS = 11,
@@ -46,7 +45,8 @@ static bool refine(LocalGroups *local, const int64_t *earlier, const Value *colu
 		Value value = column[*row];
 		Signature signature = {earlier[*row], word_of(value, padded),
 		                       (uint64_t)value.type << 32 | value.size};
-		size_t at = (signature.word * ODD + (uint64_t)signature.earlier) * ODD >> (64 - SLOT_BITS);
+		size_t at = (signature.word * GOLDEN_RATIO + (uint64_t)signature.earlier) * GOLDEN_RATIO >>
+		            (64 - SLOT_BITS);
 		size_t found;
 		for (; (found = slots[at]); at = (at + 1) % SLOTS) {
 			const Signature *other = &known[found];
@@ -94,7 +94,7 @@ void local_groups_join_equals(LocalGroups *local, Key *keys, const int64_t *pane
 	for (size_t group = 0; group < local->count; group++) {
 		Key key = keys[group];
 		int64_t pane = panes[local->firsts[group]];
-		size_t at = (key.hash + ((uint64_t)pane * ODD >> (64 - SLOT_BITS))) % SLOTS, found;
+		size_t at = (key.hash + ((uint64_t)pane * GOLDEN_RATIO >> (64 - SLOT_BITS))) % SLOTS, found;
 		for (; (found = slots[at]); at = (at + 1) % SLOTS)
 			if (panes[local->firsts[found - 1]] == pane &&
 			    text_equal((Text){key.bytes, key.size},

@@ -5,6 +5,7 @@
 #include "state/panes.h"
 
 #include "util/clock.h"
+#include "util/hash.h"
 #include "util/region.h"
 
 #include <assert.h>
@@ -51,7 +52,7 @@ static void account(Panes *panes, Pane *pane, int64_t bytes)
 
 static uint32_t mix(const Panes *panes, int64_t number)
 {
-	return (uint32_t)(((uint64_t)number ^ panes->shape.seed) * 0x9e3779b97f4a7c15U >> 32);
+	return (uint32_t)(((uint64_t)number ^ panes->shape.seed) * GOLDEN_RATIO >> 32);
 }
 
 /* Neighbours in time share a stretch of the table, so one that is in a file is used in order. */

@@ -4,6 +4,7 @@
 
 #include "expr/aggregates/aggregate.h"
 #include "state/hash_table.h"
+#include "util/hash.h"
 
 /* A pane can list the groups that have changed since each of these points. */
 typedef enum Change {
@@ -59,7 +60,7 @@ Pane *panes_find_or_add(Panes *panes, int64_t start) NEVER_NULL;
 
 static inline Pane **panes_recent(Panes *panes, int64_t start)
 {
-	return &panes->recent[(uint64_t)start * 0x9e3779b97f4a7c15U >> 61];
+	return &panes->recent[(uint64_t)start * GOLDEN_RATIO >> 61];
 }
 
 static inline Pane *panes_at(Panes *panes, int64_t start)

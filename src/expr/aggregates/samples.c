@@ -4,6 +4,7 @@
  * It reads and writes in order, so the samples may be in a file.
  */
 #include "expr/aggregates/samples.h"
+#include "util/hash.h"
 
 #include <math.h>
 
@@ -65,7 +66,7 @@ typedef struct Middle {
 
 static Middle partition(Sample *items, size_t count)
 {
-	uint64_t hash = ((uint64_t)items[0] ^ count) * 0x9e3779b97f4a7c15U;
+	uint64_t hash = ((uint64_t)items[0] ^ count) * GOLDEN_RATIO;
 	Sample pivot = items[(hash ^ hash >> 32) % count];
 	size_t less = move_forward(items, count, pivot, false);
 	return (Middle){less, less + move_forward(items + less, count - less, pivot, true)};

@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "expr/aggregates/samples.h"
+#include "util/hash.h"
 
 enum {
 	DEFAULT_BUDGET = 10000,
@@ -71,7 +72,7 @@ static size_t level_to_halve(const Sketch *sketch, size_t budget)
 
 static bool toss_coin(const Sketch *sketch)
 {
-	uint64_t hash = (sketch->rows ^ (uint64_t)sketch->held << 40) * 0x9e3779b97f4a7c15U;
+	uint64_t hash = (sketch->rows ^ (uint64_t)sketch->held << 40) * GOLDEN_RATIO;
 	return (hash ^ hash >> 31) * 0xbf58476d1ce4e5b9U >> 63;
 }
 

@@ -6,6 +6,7 @@
  * those. The order of the members, and those that are not wanted, are then hardly felt.
  */
 #include "format/json/indexed.h"
+#include "util/hash.h"
 
 enum {
 	NAME_BITS = 8,
@@ -38,8 +39,8 @@ static inline ptrdiff_t find_target(const Reader *reader, JsonNames *names, Text
 		return open_row_target(reader, name);
 	uint64_t words[2];
 	load_padded_16(name, words);
-	const uint64_t odd = 0x9e3779b97f4a7c15U;
-	KnownName *known = &names->known[(words[0] * odd + words[1]) * odd >> (64 - NAME_BITS)];
+	KnownName *known =
+		&names->known[(words[0] * GOLDEN_RATIO + words[1]) * GOLDEN_RATIO >> (64 - NAME_BITS)];
 	if (known->words[0] != words[0] || known->words[1] != words[1])
 		*known = (KnownName){{words[0], words[1]}, open_row_target(reader, name)};
 	return known->target;
