@@ -2,6 +2,7 @@
 #include "util/thread_pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -59,6 +60,22 @@ static void *run_thread(void *argument)
 }
 
 /*
+ * The kernel often starts a thread on its creator's core, and is slow to move it to an idle one.
+ * Forbidding that core for a moment moves it at once. If that fails, it only stays.
+ */
+static void move_off_own_core(pthread_t thread)
+{
+	cpu_set_t allowed;
+	int own = sched_getcpu();
+	if (own < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+		return;
+	cpu_set_t others = allowed;
+	CPU_CLR(own, &others);
+	if (pthread_setaffinity_np(thread, sizeof others, &others) == 0)
+		pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
+/*
  * The new threads block the signals that the main thread handles. If one cannot be started, the
  * pool goes on with fewer.
  */
@@ -72,7 +89,7 @@ static void start_threads(ThreadPool *pool)
 	pthread_sigmask(SIG_BLOCK, &stops, &before);
 	while (pool->started + 1 < pool->size &&
 	       pthread_create(&pool->threads[pool->started], NULL, run_thread, pool) == 0)
-		pool->started++;
+		move_off_own_core(pool->threads[pool->started++]);
 	pool->size = pool->started + 1;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
