@@ -40,14 +40,6 @@ static bool any_is_random(ExprList list)
 	return false;
 }
 
-static bool computes_random(ComputedList list)
-{
-	for (size_t i = 0; i < list.count; i++)
-		if (expr_is_random(list.items[i].expr))
-			return true;
-	return false;
-}
-
 static bool aggregates_random(const AggregateSet *set)
 {
 	for (size_t i = 0; i < set->count; i++) {

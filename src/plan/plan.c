@@ -137,3 +137,11 @@ const PlanNode *plan_find_partial(const Plan *plan)
 	}
 	return NULL;
 }
+
+bool computes_random(ComputedList list)
+{
+	for (size_t i = 0; i < list.count; i++)
+		if (expr_is_random(list.items[i].expr))
+			return true;
+	return false;
+}

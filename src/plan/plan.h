@@ -80,6 +80,8 @@ typedef struct ComputedList {
 	size_t count;
 } ComputedList;
 
+bool computes_random(ComputedList list);
+
 /* A piece of an output record: one column, or all the fields of an input's record. */
 typedef struct RecordPart {
 	const char *name; /* NULL for a record */

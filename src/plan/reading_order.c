@@ -8,10 +8,7 @@ static bool keeps_to_one_row(const PlanNode *node)
 {
 	if (node->kind == NODE_FILTER)
 		return !expr_is_random(node->condition);
-	for (size_t i = 0; node->kind == NODE_PROJECT && i < node->computed.count; i++)
-		if (expr_is_random(node->computed.items[i].expr))
-			return false;
-	return node->kind == NODE_PROJECT;
+	return node->kind == NODE_PROJECT && !computes_random(node->computed);
 }
 
 /* The node that rows reach after any filters and projections; NULL if they fork or are written. */
@@ -27,29 +24,32 @@ static const PlanNode *follow(const Plan *plan, EdgeList edges, Port *port)
 	return NULL;
 }
 
-/* A sum is not among these, as its last digit may depend on the order once it is a double. */
-static bool ignores_order(const Aggregate *aggregate)
+/* Of equal values, such as 1 and 1.0, a key or an extreme is written as the first was spelt. */
+static bool has_one_spelling(const Expr *expr)
 {
-	static const char *const names[] = {"count", "count_if", "min", "max"};
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (strcmp(aggregate->call->name, names[i]) == 0)
-			return true;
-	return false;
+	Type type = expr->type;
+	return type == TYPE_BOOLEAN || type == TYPE_INT || type == TYPE_BIGINT || type == TYPE_STRING ||
+	       type == TYPE_TIMESTAMP || type == TYPE_DATE;
 }
 
-/* A key that matches by value is written as its first row spelt it, if it has several spellings. */
+/* A sum is not among these, as its last digit may depend on the order once it is a double. */
+static bool ignores_order(const Expr *call)
+{
+	if (strcmp(call->name, "min") == 0 || strcmp(call->name, "max") == 0)
+		return has_one_spelling(call->args[0]);
+	return strcmp(call->name, "count") == 0 || strcmp(call->name, "count_if") == 0;
+}
+
 static bool hides_order(const PlanNode *node)
 {
 	if (!node || node->kind != NODE_WINDOW || !node->can_defer_rows)
 		return false;
 	const AggregateNode *spec = &node->aggregate;
-	for (size_t i = 0; node->keys_by_value && i < spec->keys.count; i++) {
-		Type type = spec->keys.items[i].expr->type;
-		if (node->keys_by_value[i] && (type == TYPE_ANY || type == TYPE_NUMBER))
+	for (size_t i = 0; node->keys_by_value && i < spec->keys.count; i++)
+		if (node->keys_by_value[i] && !has_one_spelling(spec->keys.items[i].expr))
 			return false;
-	}
 	for (size_t i = 0; i < spec->aggregates.count; i++)
-		if (!ignores_order(&spec->aggregates.items[i]))
+		if (!ignores_order(spec->aggregates.items[i].call))
 			return false;
 	return true;
 }

@@ -60,16 +60,18 @@ agrees() {
 	events 20000 50 >large.csv
 	head -n 301 large.csv >small.csv
 	local join='from s join l on s.user = l.user and l.n >= s.n group by s.k'
-	local tables=(--table s=small.csv --table l=large.csv)
+	local tables=(--table s=small.csv --table l=large.csv) most='max(cast(l.n as bigint)) m'
 	held() {
 		rm -f progress
 		weir "${tables[@]}" --sql "select s.k, $1 $join" --progress progress >"$2"
 		jq .stages[0].rows progress
 	}
-	[[ $(held 'count(*) n, max(l.price) m' swapped) == 300 ]]
-	[[ $(held 'count(*) n, max(l.price) m, first(l.ts) f' plain) == 20000 ]]
+	[[ $(held "count(*) n, $most" swapped) == 300 ]]
+	[[ $(held "count(*) n, $most, first(l.ts) f" plain) == 20000 ]]
 	cut -d, -f1-3 plain | cmp swapped -
-	WEIR_MAX_MEMORY=1 weir "${tables[@]}" --sql "select s.k, count(*) n, max(l.price) m $join" | cmp swapped -
+	WEIR_MAX_MEMORY=1 weir "${tables[@]}" --sql "select s.k, count(*) n, $most $join" | cmp swapped -
+	# Of 1 and 1.0, the maximum is whichever came first.
+	[[ $(held 'max(l.price) m' untyped) == 20000 ]]
 }
 
 @test "a join whose rows mostly expire with their batch keeps the rest, through a restart too" {
