@@ -35,16 +35,6 @@ enum {
 	TASKS_UNMEASURED = 16, /* under the aggregates' locks, while memory is ample */
 };
 
-/* Checkpoints hold these numbers. */
-typedef enum WindowRecord {
-	RECORD_GROUP,     /* pane start, key, aggregates */
-	RECORD_NEXT_FILL, /* window start */
-	RECORD_CLEARED,
-	RECORD_CHANGED_GROUP, /* one that got a row in the micro-batch that is under way */
-	RECORD_AMENDED_GROUP, /* pane start, key, changes to the aggregates */
-	RECORD_KNOWN_KEY,     /* start of its last window with rows, key, empty windows to give it */
-} WindowRecord;
-
 static void open_window(Operator *op)
 {
 	WindowOperator *self = (WindowOperator *)op;
@@ -79,18 +69,16 @@ static void close_window(Operator *op)
 	}
 }
 
-/* The start of the first open window. Rows before it are late, and panes before it can go. */
-static int64_t first_open(const WindowOperator *self, int64_t watermark)
+int64_t window_first_open(const WindowOperator *self, int64_t watermark)
 {
 	bool closes = self->spec->size && self->spec->drops_late_rows;
 	return closes && watermark > TIME_MIN ? window_assigner_first_open(&self->assigner, watermark)
 	                                      : TIME_MIN;
 }
 
-/* If windows close, a complete result starts a fixed number of them before the first open one. */
-static int64_t first_kept(const WindowOperator *self, int64_t watermark)
+int64_t window_first_kept(const WindowOperator *self, int64_t watermark)
 {
-	int64_t start = first_open(self, watermark);
+	int64_t start = window_first_open(self, watermark);
 	int64_t kept = self->spec->closed_windows_kept * self->assigner.slide;
 	return start > TIME_MIN + kept ? start - kept : start;
 }
@@ -111,8 +99,7 @@ typedef struct PreparedBatch {
 	int64_t first_open;
 } PreparedBatch;
 
-/* Every key is filled up to the last window of any, which a portion could not tell by its own. */
-static void note_pane(WindowOperator *self, int64_t pane)
+void window_note_pane(WindowOperator *self, int64_t pane)
 {
 	int64_t last = self->op.last_pane;
 	while (last < pane && !atomic_compare_exchange_weak(&self->op.last_pane, &last, pane))
@@ -124,7 +111,7 @@ static void note_panes(WindowOperator *self, const int64_t *panes, Selection row
 	int64_t last = TIME_MIN;
 	for (size_t i = 0; i < rows.count; i++)
 		last = GREATER(last, panes[rows.rows[i]]);
-	note_pane(self, last);
+	window_note_pane(self, last);
 }
 
 /* Finds each row's pane, and lists the rows that have a time and are not late. */
@@ -311,7 +298,7 @@ static bool push(Operator *op, Port port, Task *task, RecordBatch *batch)
 	const Value **columns = evaluate_keys(self, task, batch);
 	PreparedBatch prepared = {
 		.input = aggregates_evaluate(&spec->aggregates, &task->evaluator, batch),
-		.first_open = first_open(self, op->watermark),
+		.first_open = window_first_open(self, op->watermark),
 	};
 	Selection rows = find_panes(self, task, batch, &prepared);
 	if (self->fills_keys)
@@ -421,8 +408,8 @@ static bool advance(Operator *op, WorkerPool *pool, Progress *progress, Error *e
 		panes_measure(&self->partitions[i].panes);
 
 	/* The windows that start in [from, until) close now. */
-	int64_t from = first_open(self, op->watermark);
-	int64_t until = first_kept(self, GREATER(progress->watermark, op->watermark));
+	int64_t from = window_first_open(self, op->watermark);
+	int64_t until = window_first_kept(self, GREATER(progress->watermark, op->watermark));
 	int64_t past_last = closes_all || mode == MODE_COMPLETE ? past_last_window(self) : TIME_MIN;
 	if (closes_all)
 		until = GREATER(until, past_last);
@@ -453,176 +440,6 @@ static bool advance(Operator *op, WorkerPool *pool, Progress *progress, Error *e
 	}
 	self->cleared |= closes_all && !windowed;
 	return true;
-}
-
-/* Saving and loading */
-
-typedef struct GroupRecord {
-	const Pane *pane;
-	const void *group;
-	Buffer *bytes;
-	RecordSink sink;
-} GroupRecord;
-
-static bool is_changed(const void *group)
-{
-	return entry_header(group)->flags & 1U << CHANGE_IN_BATCH;
-}
-
-static Buffer *begin_record(void *context, bool is_amendment)
-{
-	const GroupRecord *record = context;
-	const HashTable *groups = &record->pane->groups;
-	WindowRecord whole = is_changed(record->group) ? RECORD_CHANGED_GROUP : RECORD_GROUP;
-	record->bytes->size = 0;
-	pack_unsigned(record->bytes, is_amendment ? RECORD_AMENDED_GROUP : whole);
-	pack_signed(record->bytes, record->pane->start);
-	key_pack(groups->shape, table_key(groups, record->group), record->bytes);
-	return record->bytes;
-}
-
-static void end_record(void *context)
-{
-	const GroupRecord *record = context;
-	record->sink.put(record->sink.context, buffer_text(record->bytes));
-}
-
-/* Only a whole record can say that its group has changed in this micro-batch. */
-static void save_group(const WindowOperator *self, GroupRecord record, void *group, bool everything)
-{
-	record.group = group;
-	aggregates_save_group(&self->spec->aggregates, group, everything || is_changed(group),
-	                      (GroupWriter){begin_record, end_record, &record});
-}
-
-static void save_partition(WindowOperator *self, Panes *panes, bool everything, Buffer *bytes,
-                           RecordSink sink)
-{
-	PaneRange range =
-		everything ? panes_in_order(panes) : panes_changed_in_order(panes, CHANGE_UNSAVED);
-	for (size_t p = 0; p < range.count; p++) {
-		const Pane *pane = range.items[p];
-		const GroupList *unsaved = &pane->changed[CHANGE_UNSAVED];
-		GroupRecord record = {pane, NULL, bytes, sink};
-		size_t cursor = 0;
-		for (void *group; everything && (group = table_next(&pane->groups, &cursor));)
-			save_group(self, record, group, true);
-		for (size_t i = 0; !everything && i < unsaved->count; i++)
-			save_group(self, record, unsaved->items[i], false);
-	}
-	panes_forget_changes(panes, CHANGE_UNSAVED);
-}
-
-static void save_known_keys(const WindowOperator *self, KnownKeys *keys, bool everything,
-                            Buffer *record, RecordSink sink)
-{
-	for (size_t i = 0; (everything || keys->has_unsaved) && i < keys->table.count; i++) {
-		KnownKey *known = keys->items[i];
-		if (!everything && !known->is_unsaved)
-			continue;
-		known->is_unsaved = false;
-		record->size = 0;
-		pack_unsigned(record, RECORD_KNOWN_KEY);
-		pack_signed(record, known->seen);
-		key_pack(self->shape, table_key(&keys->table, known), record);
-		pack_unsigned(record, (uint64_t)((known->until - known->seen) / self->assigner.slide));
-		sink.put(sink.context, buffer_text(record));
-	}
-	keys->has_unsaved = false;
-}
-
-/* Closed panes and forgotten keys need no record: the watermark tells `load` to leave them out. */
-static bool save(Operator *op, RecordSink sink, bool everything, Error *error)
-{
-	(void)error;
-	WindowOperator *self = (WindowOperator *)op;
-	Buffer record = {0};
-	if (self->cleared && !everything) {
-		pack_unsigned(&record, RECORD_CLEARED);
-		sink.put(sink.context, buffer_text(&record));
-	}
-	self->cleared = false;
-	if (self->next_fill != UNSET) {
-		record.size = 0;
-		pack_unsigned(&record, RECORD_NEXT_FILL);
-		pack_signed(&record, self->next_fill);
-		sink.put(sink.context, buffer_text(&record));
-	}
-	for (unsigned i = 0; i < STATE_PARTITIONS; i++) {
-		save_partition(self, &self->partitions[i].panes, everything, &record, sink);
-		save_known_keys(self, &self->partitions[i].known, everything, &record, sink);
-	}
-	buffer_free(&record);
-	return true;
-}
-
-static int64_t unpack_start(const WindowOperator *self, Unpacker *in)
-{
-	int64_t start = unpack_signed(in);
-	in->broken |= start <= TIME_MIN || start >= TIME_MAX ||
-	              window_assigner_pane(&self->assigner, start) != start;
-	return start;
-}
-
-/* A longer --fill-for than the record's must not bring back a key that was forgotten. */
-static bool load_known_key(WindowOperator *self, PartMap parts, Unpacker *in)
-{
-	Arena arena = {0};
-	int64_t seen = unpack_start(self, in), slide = self->assigner.slide;
-	Key key = key_unpack_reordered(self->shape, parts.key_order, in, &arena);
-	uint64_t windows = unpack_unsigned(in);
-	int64_t open = first_open(self, self->op.watermark);
-	if (!in->broken && self->fills_keys && open > TIME_MIN) {
-		int64_t until =
-			seen + (int64_t)LESSER(windows, (uint64_t)(self->fill_span / slide)) * slide;
-		KnownKeys *keys = &self->partitions[key_partition(key)].known;
-		if (until >= open || table_find(&keys->table, key)) {
-			known_keys_put(keys, key, (KnownKey){seen, until, false});
-			self->known_until = GREATER(self->known_until, until);
-		}
-	}
-	arena_free(&arena);
-	return !in->broken;
-}
-
-static bool load(Operator *op, PartMap parts, Text record)
-{
-	WindowOperator *self = (WindowOperator *)op;
-	Unpacker in = {.rest = record};
-	uint64_t kind = unpack_unsigned(&in);
-	switch (kind) {
-	case RECORD_GROUP:
-	case RECORD_CHANGED_GROUP:
-	case RECORD_AMENDED_GROUP: {
-		int64_t start = unpack_start(self, &in);
-		Arena arena = {0};
-		Key key = key_unpack_reordered(self->shape, parts.key_order, &in, &arena);
-		Panes *panes = &self->partitions[key_partition(key)].panes;
-		if (!in.broken && start >= first_kept(self, op->watermark)) {
-			if (kind == RECORD_AMENDED_GROUP)
-				panes_load_amendment(panes, start, key, parts, &in);
-			else
-				panes_load(panes, start, key, parts, &in);
-			if (kind == RECORD_CHANGED_GROUP)
-				panes_touch(panes, start, key);
-			if (self->fills_keys)
-				note_pane(self, start);
-		}
-		arena_free(&arena);
-		return !in.broken;
-	}
-	case RECORD_KNOWN_KEY:
-		return load_known_key(self, parts, &in);
-	case RECORD_NEXT_FILL:
-		self->next_fill = unpack_start(self, &in);
-		return !in.broken;
-	case RECORD_CLEARED:
-		for (unsigned i = 0; i < STATE_PARTITIONS; i++)
-			panes_drop_before(&self->partitions[i].panes, TIME_MAX);
-		return true;
-	default:
-		return false;
-	}
 }
 
 static StateSize measure(const Operator *op)
@@ -683,27 +500,13 @@ static RowPlaces place_rows(Operator *op, Port port, Task *task, RecordBatch *ba
 	return places;
 }
 
-static bool place_record(const Operator *op, PartMap parts, Text record, Arena *arena,
-                         KeyPlace *place)
-{
-	const WindowOperator *self = (const WindowOperator *)op;
-	Unpacker in = {.rest = record};
-	uint64_t kind = unpack_unsigned(&in);
-	if (kind != RECORD_GROUP && kind != RECORD_CHANGED_GROUP && kind != RECORD_AMENDED_GROUP &&
-	    kind != RECORD_KNOWN_KEY)
-		return false;
-	place->pane = unpack_start(self, &in);
-	place->key = key_unpack_reordered(self->shape, parts.key_order, &in, arena);
-	return !in.broken;
-}
-
 /* The checkpoint may be of a run without --fill, which kept no last pane. */
 static Text admit_record(Operator *op, PartMap parts, Text record, Arena *arena)
 {
 	WindowOperator *self = (WindowOperator *)op;
 	KeyPlace place;
-	if (self->fills_keys && place_record(op, parts, record, arena, &place))
-		note_pane(self, place.pane);
+	if (self->fills_keys && window_place_record(op, parts, record, arena, &place))
+		window_note_pane(self, place.pane);
 	return record;
 }
 
@@ -716,7 +519,7 @@ static int64_t deadline_of(const WindowOperator *self, const Pane *pane)
 	if (!self->merges || node->mode != MODE_APPEND)
 		return pane->start;
 	return GREATER(window_assigner_first_window(&self->assigner, pane->start),
-	               first_open(self, self->op.watermark));
+	               window_first_open(self, self->op.watermark));
 }
 
 static void survey(Operator *op, KeyVisitor visitor)
@@ -736,7 +539,7 @@ static void survey(Operator *op, KeyVisitor visitor)
 		for (size_t k = 0; k < known->table.count; k++)
 			visitor.visit(visitor.context,
 			              (KeyPlace){.key = table_key(&known->table, known->items[k])},
-			              first_open(self, op->watermark));
+			              window_first_open(self, op->watermark));
 	}
 }
 
@@ -745,14 +548,14 @@ static int64_t horizon(const Operator *op, const Progress *progress)
 	const WindowOperator *self = (const WindowOperator *)op;
 	if (closes_everything(self, progress) || op->node->mode == MODE_COMPLETE)
 		return EVERY_ENTRY;
-	int64_t until = first_open(self, GREATER(progress->watermark, op->watermark));
+	int64_t until = window_first_open(self, GREATER(progress->watermark, op->watermark));
 	return GREATER(until - 1, TIME_MIN);
 }
 
 static const PagingMethods paging = {
 	.layout = layout,
 	.place_rows = place_rows,
-	.place_record = place_record,
+	.place_record = window_place_record,
 	.survey = survey,
 	.horizon = horizon,
 	.admit_record = admit_record,
@@ -764,8 +567,8 @@ const OperatorMethods window_operator = {
 	.close = close_window,
 	.push = push,
 	.advance = advance,
-	.save = save,
-	.load = load,
+	.save = window_save,
+	.load = window_load,
 	.measure = measure,
 	.growing_bytes = growing_bytes,
 	.paging = &paging,

@@ -1,4 +1,7 @@
-/* What window.c, which keeps the panes, shares with window_results.c, which writes from them. */
+/*
+ * What the window operator's files share: window.c keeps the panes, window_results.c writes from
+ * them, and window_records.c saves them.
+ */
 #ifndef WEIR_EXEC_WINDOW_H
 #define WEIR_EXEC_WINDOW_H
 
@@ -55,6 +58,26 @@ typedef struct WindowOperator {
 	WindowPartition partitions[STATE_PARTITIONS];
 	Sorter sorters[STATE_PARTITIONS];
 } WindowOperator;
+
+/* window.c */
+
+/* The start of the first open window. Rows before it are late, and panes before it can go. */
+int64_t window_first_open(const WindowOperator *self, int64_t watermark);
+
+/* If windows close, a complete result starts a fixed number of them before the first open one. */
+int64_t window_first_kept(const WindowOperator *self, int64_t watermark);
+
+/* Every key is filled up to the last window of any, which a portion could not tell by its own. */
+void window_note_pane(WindowOperator *self, int64_t pane);
+
+/* window_records.c: methods of the operator. */
+
+bool window_save(Operator *op, RecordSink sink, bool everything, Error *error);
+bool window_load(Operator *op, PartMap parts, Text record);
+bool window_place_record(const Operator *op, PartMap parts, Text record, Arena *arena,
+                         KeyPlace *place);
+
+/* window_results.c */
 
 /* Whether windows have so many panes that a sweep may write them. */
 bool window_is_wide(const WindowOperator *self);

@@ -9,20 +9,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
-#include <time.h>
+
+#include "util/clock.h"
 
 enum {
 	HUGE_PAGE = 2 << 20,
 	ADVISED_AHEAD = 4 * HUGE_PAGE, /* so that the heap's next blocks get whole pages */
 	BYTES_BETWEEN_TRIALS = 8 << 20,
-	SLOW_NANOSECONDS = 1000000, /* about what the small pages would take */
 };
 
-static int64_t thread_nanoseconds(void)
+#define SLOW MILLISECOND /* about what the small pages would take */
+
+static int64_t thread_time(void)
 {
 	struct timespec time;
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+	return timespec_micros(time);
 }
 
 /* The page is given back, and is then the next that the heap gets, so its cost is not wasted. */
@@ -33,9 +35,9 @@ static bool next_page_is_slow(void)
 	if (trial == MAP_FAILED)
 		return false;
 	madvise(trial, size, MADV_HUGEPAGE);
-	int64_t start = thread_nanoseconds();
+	int64_t start = thread_time();
 	*(volatile char *)(trial + -(uintptr_t)trial % HUGE_PAGE) = 1;
-	bool is_slow = thread_nanoseconds() - start > SLOW_NANOSECONDS;
+	bool is_slow = thread_time() - start > SLOW;
 	munmap(trial, size);
 	return is_slow;
 }

@@ -97,13 +97,16 @@ static bool check_failure(const Pager *self, Error *error)
 	return !self->failed;
 }
 
+static uint64_t resident_share(const Pager *self)
+{
+	return budget_bytes() < LEAST_BUDGET ? 0 : budget_bytes() / RESIDENT_SHARE / self->sharers;
+}
+
 /* How much more the resident state may grow, now that memory is tight. 0 if it must go. */
 static uint64_t room_left(const Pager *self)
 {
-	if (budget_bytes() < LEAST_BUDGET)
-		return 0;
 	StateSize size = self->op->methods->measure(self->op);
-	uint64_t share = budget_bytes() / RESIDENT_SHARE / self->sharers;
+	uint64_t share = resident_share(self);
 	uint64_t bytes = size.rows < FEWEST_ROWS ? 0 : size.bytes;
 	return share - LESSER(bytes, share);
 }
@@ -327,8 +330,7 @@ bool pager_end_batch(Pager *self, Error *error)
 	if (!self->is_paged)
 		return true;
 	const Operator *op = self->op;
-	uint64_t room = budget_bytes() < LEAST_BUDGET ? 0 : budget_bytes() / RESIDENT_SHARE;
-	room /= self->sharers;
+	uint64_t room = resident_share(self);
 	if (operator_is_durable(op) && !op->plan->query->follow)
 		room = LESSER(room, LARGE_STATE / 2);
 	if (self->map.set.bytes * EXPANSION > room)
