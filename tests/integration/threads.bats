@@ -91,3 +91,22 @@ agrees() {
 	weir left.csv "${join[@]}" --watermark 1s -c state --to out.csv --drain
 	sort out.csv | cmp expected -
 }
+
+@test "compressed files are unpacked ahead in turn, in step, and from a checkpoint" {
+	for part in 1 2 3 4; do
+		events 30000 "$part"0 >"part$part.csv"
+	done
+	gzip -k part?.csv
+	weir part?.csv -s 'ts, k, n' -o csv >expected
+	weir part?.csv --merge --watermark 1s -s 'ts, k, n' -o csv | sort >merged
+	for threads in 2 5; do
+		weir part?.csv.gz -s 'ts, k, n' -o csv -j "$threads" | cmp expected -
+		weir part?.csv.gz --merge --watermark 1s -s 'ts, k, n' -o csv -j "$threads" | sort | cmp merged -
+	done
+	head -n 9000 part1.csv >growing.csv
+	weir 'growing.csv*' -s 'ts, k, n' -c state --to out.csv
+	rm growing.csv
+	cp part1.csv.gz growing.csv.1.gz
+	weir 'growing.csv*' -s 'ts, k, n' -c state --to out.csv -j 3
+	head -n 30001 expected | cmp out.csv -
+}
