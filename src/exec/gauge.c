@@ -24,7 +24,9 @@ typedef enum Growth {
 } Growth;
 
 struct Gauge {
-	Operator *op;
+	const PlanNode *node;
+	/* An empty copy of the operator, to make keys. Its pager may be emptying the real one. */
+	Operator *key_maker;
 	Growth growth;
 	int64_t pane_size; /* a key counts once in each pane; 0 if there are none */
 	OrderedLock lock;
@@ -42,11 +44,13 @@ static Growth growth_of(const Operator *op)
 	return keeps_values || !node->can_defer_rows ? GROWS_BY_VALUE : GROWS_BY_KEY;
 }
 
-Gauge *gauge_create(Operator *op)
+Gauge *gauge_create(const Operator *op)
 {
 	Gauge *self = allocate_zeroed(1, sizeof *self);
-	self->op = op;
+	self->node = op->node;
 	self->growth = growth_of(op);
+	if (self->growth == GROWS_BY_KEY)
+		self->key_maker = operator_open_portion(op, false);
 	if (op->node->kind == NODE_WINDOW)
 		self->pane_size = op->node->aggregate.slide;
 	return self;
@@ -54,6 +58,8 @@ Gauge *gauge_create(Operator *op)
 
 void gauge_destroy(Gauge *self)
 {
+	if (self && self->key_maker)
+		operator_close(self->key_maker);
 	free(self);
 }
 
@@ -68,13 +74,13 @@ static bool is_new(Gauge *self, Text bytes, int64_t time)
 
 static void weigh(Gauge *self, Port port, Task *task, RecordBatch *sample)
 {
-	const PlanNode *node = self->op->node;
+	const PlanNode *node = self->node;
 	Slot time = self->pane_size ? node->time : NO_SLOT;
 	bool by_key = self->growth == GROWS_BY_KEY;
 	const Key *keys = NULL;
 	const Text *rows = NULL;
 	if (by_key)
-		keys = operator_place_rows(self->op, port, task, sample).keys;
+		keys = operator_place_rows(self->key_maker, port, task, sample).keys;
 	else
 		rows = rows_pack((RowShape){node->received[port], time, 0}, sample, select_all(sample),
 		                 &task->arena);

@@ -10,7 +10,7 @@
 
 typedef struct Gauge Gauge;
 
-Gauge *gauge_create(Operator *op);
+Gauge *gauge_create(const Operator *op);
 void gauge_destroy(Gauge *gauge); /* it may be NULL */
 
 /* Is given each batch before the operator is, while op->gauge points to it. */
