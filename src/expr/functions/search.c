@@ -132,6 +132,24 @@ static Value substring_index(Call *call, const Value *args)
 	return args[0];
 }
 
+/*
+ * Passes whole words that hold fewer than `most` delimiters in all, and returns how many they held.
+ * Parts are short, so this beats a search for each.
+ */
+static int64_t pass_delimiters(Text *text, char delimiter, int64_t most)
+{
+	int64_t passed = 0;
+	for (; text->size >= sizeof(uint64_t); *text = text_after(*text, sizeof(uint64_t))) {
+		uint64_t differences = load_64(text->bytes) ^ EACH_BYTE((uint8_t)delimiter);
+		uint64_t others = ((differences & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | differences;
+		int64_t count = (int64_t)((~others >> 7 & EACH_BYTE(1)) * EACH_BYTE(1) >> 56);
+		if (passed + count >= most)
+			break;
+		passed += count;
+	}
+	return passed;
+}
+
 static Value split_part(Call *call, const Value *args)
 {
 	Text text = value_bytes(args[0]), delimiter = value_bytes(args[1]), part;
@@ -143,6 +161,8 @@ static Value split_part(Call *call, const Value *args)
 		for (Text rest = text; take_part(&rest, delimiter, &part);)
 			position++;
 	}
+	if (delimiter.size == 1 && position > 2)
+		position -= pass_delimiters(&text, delimiter.bytes[0], position - 1);
 	for (bool more = true; more && position > 0;) {
 		more = take_part(&text, delimiter, &part);
 		if (--position == 0)
