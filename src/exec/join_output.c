@@ -79,13 +79,11 @@ static inline void accept(JoinOutput *output, size_t row, TimeIndexEntry held)
 		     (TimeIndexEntry){held.time, row_copy(&output->copies, row_bytes(held.item))});
 }
 
-void join_output_sift(JoinOutput *output)
+/* Returns the candidates as a batch, and sets *passed to those of them that are pairs. */
+static RecordBatch *sift(JoinOutput *output, Selection *passed)
 {
 	size_t count = output->count - output->sifted;
-	if (count == 0)
-		return;
 	Task *task = output->task;
-	ArenaMark before = arena_mark(&task->arena);
 	const uint32_t *rows = output->rows + output->sifted;
 	const TimeIndexEntry *held = output->held + output->sifted;
 	uint32_t *real = ARENA_ARRAY(&task->arena, uint32_t, count);
@@ -94,9 +92,9 @@ void join_output_sift(JoinOutput *output)
 		if (held[i].item)
 			real[candidates.count++] = (uint32_t)i;
 	RecordBatch *pairs = make_pairs(output, rows, held, count);
-	Selection passed = expr_select(output->residual, &task->evaluator, pairs, candidates);
+	*passed = expr_select(output->residual, &task->evaluator, pairs, candidates);
 	for (size_t i = 0, next = 0; i < count; i++) {
-		if (next < passed.count && passed.rows[next] == i) {
+		if (next < passed->count && passed->rows[next] == i) {
 			accept(output, rows[i], held[i]);
 			next++;
 		} else if (!held[i].item && !output->matched[rows[i]]) {
@@ -105,7 +103,16 @@ void join_output_sift(JoinOutput *output)
 	}
 	output->count = output->sifted;
 	output->tried += count;
-	arena_rewind(&task->arena, before);
+	return pairs;
+}
+
+void join_output_sift(JoinOutput *output)
+{
+	if (output->count == output->sifted)
+		return;
+	ArenaMark before = arena_mark(&output->task->arena);
+	sift(output, &(Selection){0});
+	arena_rewind(&output->task->arena, before);
 }
 
 static void send_pairs(JoinOutput *output)
@@ -174,8 +181,26 @@ static bool has_each_row_once(const JoinOutput *output)
 	return !differing;
 }
 
+/* Where the pairs are just the candidates that pass, their held rows are unpacked only once. */
+static RecordBatch *finish_in_one_sift(JoinOutput *output)
+{
+	Arena *arena = &output->task->arena;
+	Selection passed;
+	RecordBatch *candidates = sift(output, &passed);
+	if (passed.count == candidates->count)
+		return candidates;
+	SlotList filled = {ARENA_ARRAY(arena, Slot, candidates->width), 0};
+	for (Slot slot = 0; slot < candidates->width; slot++)
+		if (candidates->columns[slot])
+			filled.slots[filled.count++] = slot;
+	return record_batch_gather(candidates, arena, filled, passed.rows, passed.count);
+}
+
 RecordBatch *join_output_finish(JoinOutput *output)
 {
+	if (output->count && !output->sifted && output->rules.wanted == PAIRS_ALL &&
+	    !output->rules.writes_unmatched)
+		return finish_in_one_sift(output);
 	join_output_sift(output);
 	Arena *arena = &output->task->arena;
 	for (size_t i = 0; output->rules.wanted == PAIRS_FRESH && i < output->count; i++)
