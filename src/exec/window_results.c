@@ -400,10 +400,12 @@ static RecordBatch *start_rows(const WindowOperator *self, void **results, size_
 	KeyCursor *keys = ARENA_ARRAY(arena, KeyCursor, count);
 	for (size_t row = 0; row < count; row++) {
 		const Result *result = results[row];
-		prefetch(results[LESSER(row + AHEAD, count - 1)]);
+		const Result *later = results[LESSER(row + AHEAD, count - 1)];
+		prefetch(later);
+		prefetch(&later->key.hash);
 		keys[row] = key_cursor(result->key);
 		prefetch(result->state);
-		prefetch(result->key.bytes);
+		prefetch(result->key.bytes + result->key.size);
 	}
 	if (self->spec->size)
 		add_bounds(self, batch, results, arena);

@@ -82,13 +82,18 @@ void rows_unpack_texts(SlotList slots, const Text *rows, RecordBatch *batch, Are
 void rows_unpack(RowShape shape, const TimeIndexEntry *rows, RecordBatch *batch, Arena *arena)
 {
 	enum {
-		AHEAD = 12
+		AHEAD = 12,
+		MOST_PREFETCHED = 512, /* bytes of a row */
 	};
 	size_t width = shape.slots.count;
 	Value **columns = add_columns(shape.slots, batch, arena);
 	for (size_t row = 0; width && row < batch->count; row++) {
-		if (row + AHEAD < batch->count)
-			prefetch(rows[row + AHEAD].item);
+		/* First a row's size is fetched, and then the rest of it. */
+		if (row + 2 * AHEAD < batch->count)
+			prefetch(rows[row + 2 * AHEAD].item);
+		const KeptRow *near = row + AHEAD < batch->count ? rows[row + AHEAD].item : NULL;
+		if (near)
+			prefetch_span(near->bytes, LESSER(near->size, MOST_PREFETCHED));
 		const KeptRow *kept = rows[row].item;
 		Unpacker in = {.rest = kept ? row_bytes(kept) : (Text){"", 0}};
 		for (size_t c = 0; c < width; c++)

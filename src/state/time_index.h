@@ -68,11 +68,8 @@ static inline void time_index_prefetch(const TimeIndex *index)
 {
 	if (!index->root)
 		return;
-	const char *start = (const char *)index->root;
-	const char *last = (const char *)&index->root->entries[LESSER(index->count, 15)] - 1;
-	for (; start < last; start += 64)
-		prefetch(start);
-	prefetch(last);
+	prefetch_span(index->root,
+	              sizeof(TimeIndexNode) + LESSER(index->count, 15) * sizeof(TimeIndexEntry));
 }
 
 /* The next step after time_index_prefetch: the start of the first few items. */

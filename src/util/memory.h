@@ -40,6 +40,13 @@ static inline void prefetch(const void *memory)
 	__asm__ volatile("");
 }
 
+static inline void prefetch_span(const void *start, size_t size)
+{
+	for (size_t at = 0; at + 1 < size; at += 64)
+		prefetch((const char *)start + at);
+	prefetch((const char *)start + size - 1);
+}
+
 /* Returns `items` with room for `needed` of them, at least doubling *capacity when it must. */
 void *grow_array(void *items, size_t *capacity, size_t needed, size_t item_size) NEVER_NULL;
 
