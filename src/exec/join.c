@@ -13,6 +13,7 @@
  */
 #include "exec/join_output.h"
 #include "exec/keyed.h"
+#include "exec/lazy_index.h"
 #include "state/row_buffer.h"
 
 enum {
@@ -32,6 +33,8 @@ typedef struct JoinOperator {
 	bool by_time; /* rows match by their times, so one that has none matches nothing */
 	OrderedLock confirm_lock;
 	Side left, right;
+	bool is_lazy; /* left rows go through `lazy` while there is no right row */
+	LazyIndex lazy;
 } JoinOperator;
 
 typedef struct TimeRange {
@@ -208,7 +211,12 @@ static void hold_rows(Probe *probe)
 			rows[held.count++] = (uint32_t)row;
 	}
 	probe->packed = rows_pack(row_buffer->shape, probe->batch, held, arena);
-	keyed_pass(&row_buffer->store, probe->task, probe->batch, probe->keys, held, add_rows, probe);
+	JoinOperator *self = probe->self;
+	if (self->is_lazy && probe->side == &self->left && !store_rows(&self->right.row_buffer.store))
+		lazy_index_add(&self->lazy, probe->task, probe->batch, probe->keys, probe->packed, held);
+	else
+		keyed_pass(&row_buffer->store, probe->task, probe->batch, probe->keys, held, add_rows,
+		           probe);
 }
 
 static RowPlaces place_rows(Operator *op, Port port, Task *task, RecordBatch *batch)
@@ -249,6 +257,8 @@ static bool push(Operator *op, Port port, Task *task, RecordBatch *batch)
 		.rows = keyed_drop_late(task, batch, row_buffer->shape.time, 0, op->watermark),
 	};
 	bool final = is_final(op, port);
+	if (self->is_lazy && port == PORT_RIGHT)
+		lazy_index_prepare(&self->lazy, task, batch, probe.keys, final);
 	RecordBatch *pairs = passes_rows(op, port) ? find_pairs(&probe, final) : NULL;
 	if (!final)
 		hold_rows(&probe);
@@ -445,11 +455,15 @@ static void open_join(Operator *op)
 	KeyShape shape = keyed_shape(spec->left_keys.count, op->node->keys_by_value);
 	row_buffer_init(&left->row_buffer, shape, operator_is_durable(op), 0);
 	row_buffer_init(&right->row_buffer, shape, operator_is_durable(op), 1);
+	self->is_lazy =
+		how == JOIN_INNER && node->delay == UNSET && !operator_is_durable(op) && !op->is_portion;
+	self->lazy.row_buffer = &left->row_buffer;
 }
 
 static void close_join(Operator *op)
 {
 	JoinOperator *self = (JoinOperator *)op;
+	lazy_index_free(&self->lazy);
 	store_clear(&self->left.row_buffer.store);
 	store_clear(&self->right.row_buffer.store);
 }
@@ -458,6 +472,7 @@ static bool save(Operator *op, RecordSink sink, bool everything, Error *error)
 {
 	(void)error;
 	JoinOperator *self = (JoinOperator *)op;
+	lazy_index_finish(&self->lazy);
 	store_save(&self->left.row_buffer.store, sink, everything);
 	store_save(&self->right.row_buffer.store, sink, everything);
 	return true;
@@ -514,8 +529,9 @@ static StateSize measure(const Operator *op)
 {
 	const JoinOperator *self = (const JoinOperator *)op;
 	const Store *left = &self->left.row_buffer.store, *right = &self->right.row_buffer.store;
-	return (StateSize){.rows = store_rows(left) + store_rows(right),
-	                   .bytes = store_bytes(left) + store_bytes(right)};
+	StateSize unindexed = lazy_index_measure(&self->lazy);
+	return (StateSize){.rows = store_rows(left) + store_rows(right) + unindexed.rows,
+	                   .bytes = store_bytes(left) + store_bytes(right) + unindexed.bytes};
 }
 
 static PageLayout layout(const Operator *op)

@@ -64,8 +64,7 @@ static bool read_inputs(InputSet *inputs, MicroBatch *batch, bool polls_again, i
 		if (input->status <= INPUT_WAITING &&
 		    ((polls_again && !input_poll(input, POLL_LIVE, error)) || !scan(input, batch, error)))
 			return false;
-		bool may_be_awaited = i > 0 || (turn == 0 && inputs->count == 2);
-		if (may_be_awaited && input->status == INPUT_ENDED && !inputs->context.durable)
+		if (input->status == INPUT_ENDED && !inputs->context.durable)
 			pipeline_end_input(inputs->context.pipeline, i);
 		result->status = LESSER(result->status, input->status);
 		result->any_cut |= input->status == INPUT_CUT;

@@ -110,3 +110,24 @@ agrees() {
 	weir 'growing.csv*' -s 'ts, k, n' -c state --to out.csv -j 3
 	head -n 30001 expected | cmp out.csv -
 }
+
+@test "a join that puts off indexing its left rows gives the pairs of one that is on disk" {
+	events 90000 3 >in.csv
+	local rows="select ts, ts * 1000 + n % 1000 as n, user, rpad(k, 400, '.') k from e" right
+	for right in 'max(n) n from l group by ts % 7' 'max(n) n from l group by n % 900' 'max(n) n from l group by n % 9000'; do
+		local query=(--table e=in.csv -o csv
+			--sql "with l as ($rows) select l.* from l join (select $right) r on l.n = r.n")
+		WEIR_MAX_MEMORY=1 weir "${query[@]}" >expected
+		[[ $(wc -l <expected) -gt 7 ]]
+		weir "${query[@]}" -j 4 | cmp expected -
+		weir "${query[@]}" --max-memory 64M | cmp expected -
+	done
+
+	# Here the right side starts late, and more left rows follow.
+	{ echo n && seq 30000 | sed 's/.*/-/' && seq 1 3 60000; } >late.csv
+	{ echo n,m && seq 90000 | awk '{ print $1 % 40000 "," $1 }'; } >early.csv
+	query=(early.csv --join late.csv --on "l.n = nullif(r.n, '-')" -s 'l.n, m' --batch-rows 30000 -o csv)
+	WEIR_MAX_MEMORY=1 weir "${query[@]}" >expected
+	[[ $(wc -l <expected) -gt 10000 ]]
+	weir "${query[@]}" -j 4 | cmp expected -
+}
