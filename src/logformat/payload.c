@@ -308,11 +308,10 @@ static void read_payload(PayloadReader *self, Text text, size_t row, Arena *aren
 	matcher_set_subject(self->matcher, payload);
 	CandidateList list = candidates_for(self, shown);
 	const Shortlist *shortlist = find_shortlist(self, list, payload, shown);
+	/* A shortlist has been sifted by the start of the line already. */
 	Traits traits = shortlist->rest ? traits_of_bytes(payload) : traits_of(payload);
-	for (size_t i = 0; i < shortlist->count + list.count - shortlist->rest; i++) {
-		Candidate *candidate =
-			list.items[i < shortlist->count ? shortlist->places[i]
-		                                    : shortlist->rest + i - shortlist->count];
+	for (size_t n = 0, place; (place = shortlist_place(shortlist, n)) < list.count; n++) {
+		Candidate *candidate = list.items[place];
 		if (sieve_passes(&candidate->sieve, &traits) && !candidate->is_broken &&
 		    fits(self, candidate, payload, shown) && decode(self, candidate, payload, row, arena))
 			return;

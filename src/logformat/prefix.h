@@ -38,6 +38,12 @@ typedef struct Shortlist {
 	uint32_t count, rest;
 } Shortlist;
 
+/* The place of the nth candidate that is left. It may be past the end of the list. */
+static inline size_t shortlist_place(const Shortlist *shortlist, size_t n)
+{
+	return n < shortlist->count ? shortlist->places[n] : shortlist->rest + n - shortlist->count;
+}
+
 /* Remembers the recent prefixes. */
 typedef struct PrefixCache PrefixCache;
 

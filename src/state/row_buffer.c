@@ -146,8 +146,7 @@ bool row_buffer_should_renew(const RowBuffer *buffer, int64_t watermark)
 	       store_earliest_timer(&buffer->store) <= watermark;
 }
 
-/* Adds a key with its rows from `from` on, if it has any, to a partition that is being made anew.
- */
+/* Copies a key into the renewed partition, if it has rows from `from` on. */
 static void keep_rows(const RowBuffer *buffer, StatePartition *partition, const KeyRows *old,
                       int64_t from)
 {
