@@ -390,3 +390,22 @@ rows_written() {
 	holds "$output" 'sales-2026-12-29.csv is skipped as a copy'
 	holds "$output" '--identity name'
 }
+
+@test "a log that was replaced and has grown keeps its position beside its copy" {
+	{ echo id && seq 3; } >app.log
+	weir 'app.log*' -i csv -c state --to out.csv
+	{ cat app.log && echo 4; } >edited
+	mv edited app.log
+	is_born_later() {
+		rm -f app.log.1
+		cp app.log app.log.1
+		[[ $(stat -c %.6W app.log.1) != "$(stat -c %.6W app.log)" ]]
+	}
+	[[ $(stat -c %W app.log) != 0 ]] || skip 'this file system keeps no times of birth'
+	eventually is_born_later
+	weir 'app.log*' -i csv -c state --to out.csv
+	same "$(cat out.csv)" id 1 2 3 4
+	{ echo id && echo 5; } >app.log
+	weir 'app.log*' -i csv -c state --to out.csv
+	same "$(cat out.csv)" id 1 2 3 4 5
+}

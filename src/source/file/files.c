@@ -137,7 +137,7 @@ static void release_listing(Files *files)
 		tracked_file_catch_up(tracked);
 		tracked->is_waiting |= is_unfinished(tracked);
 		file_reader_close(&tracked->reader);
-		tracked->holder = NULL;
+		tracked->holder = tracked->claimant = NULL;
 		tracked->has_namesake = tracked->was_rewritten = false;
 	}
 	read_ahead_clear(&files->read_ahead);

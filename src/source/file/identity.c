@@ -266,6 +266,26 @@ static TrackedFile *decide(Identifier *identifier, TrackedFile *candidate, const
 	return candidate;
 }
 
+/* Whether the file looks like the copy that copytruncate makes of that log. */
+static bool is_later_copy(const FileEntry *file, const FileEntry *log)
+{
+	return log->born && file->born > log->born && !path_is_packed(file->path) &&
+	       is_generation_of(file->path, log->path);
+}
+
+/* A copy waits for its original. If it took the position first, the original would seem new. */
+static bool should_put_off(const FileEntry *file, const Verdict *verdict, bool puts_off_new)
+{
+	TrackedFile *resumed = verdict->resumes;
+	if (resumed && verdict->is_doubtful && !resumed->claimant)
+		resumed->claimant = file;
+	if (verdict->is_doubtful)
+		return true;
+	if (resumed)
+		return resumed->claimant && is_later_copy(file, resumed->claimant);
+	return puts_off_new && !verdict->copies;
+}
+
 /*
  * Opens a file, and identifies it by its bytes. If `put_off` is not NULL, a verdict that other
  * files of the listing could change is not acted on, and *put_off is set to say so. If *put_off is
@@ -285,7 +305,7 @@ static bool identify_by_content(Identifier *identifier, const FileEntry *file, b
 		ok = file_reader_verify(reader, matcher->error) && ok;
 	matcher->raced |= reader->changed;
 	if (put_off)
-		*put_off = verdict.is_doubtful || (*put_off && !verdict.resumes && !verdict.copies);
+		*put_off = should_put_off(file, &verdict, *put_off);
 	if (ok && !has_raced(identifier) && !(put_off && *put_off))
 		tracked = decide(identifier, candidate, &verdict);
 	if (tracked)

@@ -62,13 +62,14 @@ typedef struct TrackedFile {
 
 	/* Since the last poll: */
 	const FileEntry *holder;
-	bool has_namesake;     /* some file has its name */
-	bool was_rewritten;    /* that file is the one it had, and has changed */
-	FileReader reader;     /* open if there is something to read */
-	bool is_final;         /* the end of the content ends a record */
-	bool has_unjudged_end; /* that is a guess, until an archive shows whether it is cut short */
-	atomic_uint users;     /* of the content: `take`, and each chunk that is yet to be filled */
-	size_t queued_at;      /* this and the rest are set only if there is something to read */
+	const FileEntry *claimant; /* a file that would resume it, but whose verdict has been put off */
+	bool has_namesake;         /* some file has its name */
+	bool was_rewritten;        /* that file is the one it had, and has changed */
+	FileReader reader;         /* open if there is something to read */
+	bool is_final;             /* the end of the content ends a record */
+	bool has_unjudged_end;     /* that is a guess, until an archive shows whether it is cut short */
+	atomic_uint users;         /* of the content: `take`, and each chunk that is yet to be filled */
+	size_t queued_at;          /* this and the rest are set only if there is something to read */
 	_Atomic Turn turn;
 	const struct TrackedFile *older; /* under a watermark, the generation that is read before it */
 	uint64_t next;                   /* where its next chunk starts */
