@@ -49,9 +49,9 @@ class History:
         return words
 
     def tick(self):
-        """Waits until the file system's clock has moved, as it has between two real rotations."""
-        before = self.birth()
-        while self.birth() == before:
+        """Waits until the file system's clock, which lags, is past now, as between real rotations."""
+        now = time.time_ns()
+        while self.birth() <= now:
             pass
 
     def birth(self):
