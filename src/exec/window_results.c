@@ -400,12 +400,10 @@ static RecordBatch *start_rows(const WindowOperator *self, void **results, size_
 	KeyCursor *keys = ARENA_ARRAY(arena, KeyCursor, count);
 	for (size_t row = 0; row < count; row++) {
 		const Result *result = results[row];
-		const Result *later = results[LESSER(row + AHEAD, count - 1)];
-		prefetch(later);
-		prefetch(&later->key.hash);
+		prefetch(results[LESSER(row + AHEAD, count - 1)]);
 		keys[row] = key_cursor(result->key);
 		prefetch(result->state);
-		prefetch(result->key.bytes + result->key.size);
+		prefetch(result->key.bytes);
 	}
 	if (self->spec->size)
 		add_bounds(self, batch, results, arena);

@@ -225,7 +225,7 @@ void *table_next(const HashTable *table, size_t *cursor)
 		const char *ahead = table->slots[(at + AHEAD) & table->mask].payload;
 		if (ahead) {
 			prefetch(entry_header(ahead));
-			prefetch(ahead + table->payload_size + 15);
+			prefetch(ahead + table->payload_size + 7);
 		}
 		if (table->slots[at].payload)
 			return table->slots[at].payload;
