@@ -1,7 +1,7 @@
 /*
  * Puts off indexing the left rows of an inner join, for as long as no right row has come. The right
  * side is then often a few results, as in a join of rows with their own maxima, and most left rows
- * need never be indexed. Until they are, rows take about a third of the memory.
+ * need never be indexed. Until they are, rows take less memory too.
  *
  * It is only for rows that never expire and are not logged. A zeroed LazyIndex is empty.
  */
@@ -24,8 +24,7 @@ typedef struct LazyIndex {
 	UnindexedRows partitions[STATE_PARTITIONS];
 	OrderedLock gate;    /* for the tasks that probe */
 	unsigned selections; /* how many batches have had just their own keys indexed */
-	/* While all is being indexed, the partitions that no task has begun, and that none has ended.
-	 */
+	/* While all is being indexed: how many partitions are yet to be begun, and to be ended. */
 	_Atomic int64_t unbegun, unfinished;
 } LazyIndex;
 

@@ -5,16 +5,12 @@
 #include "format/writer.h"
 #include "types/digits.h"
 #include "types/number.h"
+#include "types/scan.h"
 
 /* Each of these is non-zero if any of the word's eight bytes matches. */
-static inline uint64_t word_has_below(uint64_t word, uint8_t limit)
-{
-	return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
-}
-
 static inline uint64_t word_has(uint64_t word, char byte)
 {
-	return word_has_below(word ^ EACH_BYTE((uint8_t)byte), 1);
+	return flag_bytes_below(word ^ EACH_BYTE((uint8_t)byte), 1);
 }
 
 static inline uint64_t word_has_high(uint64_t word)

@@ -8,7 +8,7 @@
 
 enum {
 	CACHED_PREFIXES = 1024,
-	COMMON = 16, /* lines; a shortlist costs about as much to make as it saves on so many */
+	COMMON = 16, /* a prefix of fewer lines is not worth a shortlist */
 };
 
 typedef struct CachedPrefix {
@@ -53,10 +53,10 @@ static bool take_class(Text *rest)
 
 static bool take_repeat_counts(Text *rest)
 {
-	bool has_least = take_while(rest, is_digit).size;
+	take_while(rest, is_digit);
 	if (take_byte(rest, ','))
 		take_while(rest, is_digit);
-	return has_least && take_byte(rest, '}');
+	return take_byte(rest, '}');
 }
 
 /* Any digit counts unless it is in a repeat, and so does any other way to name or recall one. */

@@ -17,8 +17,8 @@ static inline uint64_t portable_below(const char *block, char flip, int bound)
 	uint64_t mask = 0;
 	for (int i = 0; i < 64; i += 8) {
 		uint64_t word = le64toh(load_64(block + i)) ^ EACH_BYTE(flip);
-		uint64_t others = ((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x80 - bound)) | word;
-		mask |= ((~others & EACH_BYTE(0x80)) * 0x0002040810204081U >> 56) << i;
+		mask |= ((~flag_bytes_from(word, bound) & EACH_BYTE(0x80)) * 0x0002040810204081U >> 56)
+		        << i;
 	}
 	return mask;
 }

@@ -49,23 +49,25 @@ static bool is_mostly_new(const RowBuffer *buffer, uint64_t rows)
 	return rows >= MANY_ROWS && rows / NEW_SHARE > buffer->old_rows && !buffer->logs_expiry;
 }
 
-static inline void place_row(const RowBuffer *buffer, StatePartition *partition, KeyRows *key,
-                             TimeIndexEntry held)
+static inline TimeIndexEntry place_row(const RowBuffer *buffer, StatePartition *partition,
+                                       KeyRows *key, int64_t time, Text packed, RowMatch match)
 {
+	void *room = slab_take(&partition->slab, row_room(packed.size));
+	TimeIndexEntry held = {time, row_place(room, packed, match)};
 	time_index_add(&key->rows, &partition->slab, held);
-	key->periods |= row_buffer_period(buffer, held.time);
+	key->periods |= row_buffer_period(buffer, time);
 	partition->rows++;
+	return held;
 }
 
 void row_buffer_add(RowBuffer *buffer, StatePartition *partition, KeyRows *key, int64_t time,
                     Text packed, bool matched)
 {
-	void *room = slab_take(&partition->slab, row_room(packed.size));
-	TimeIndexEntry held = {time, row_place(room, packed, matched ? ROW_MATCHED : ROW_UNMATCHED)};
 	/* A timer is set already for any earlier row, and looking at it would miss the cache. */
 	bool needs_timer =
 		buffer->timed && (time < time_index_earliest(&key->rows) || buffer->superseded != FOREVER);
-	place_row(buffer, partition, key, held);
+	TimeIndexEntry held =
+		place_row(buffer, partition, key, time, packed, matched ? ROW_MATCHED : ROW_UNMATCHED);
 	if (needs_timer)
 		arm(buffer, partition, key);
 	ChangeLog *log = &partition->change_log;
@@ -157,9 +159,7 @@ static void keep_rows(const RowBuffer *buffer, StatePartition *partition, const 
 	KeyRows *key = table_upsert(&partition->entries, partition_key(partition, &old->entry));
 	for (; held; held = time_index_next(&cursor)) {
 		const KeptRow *row = held->item;
-		void *room = slab_take(&partition->slab, row_room(row->size));
-		place_row(buffer, partition, key,
-		          (TimeIndexEntry){held->time, row_place(room, row_bytes(row), row->match)});
+		place_row(buffer, partition, key, held->time, row_bytes(row), row->match);
 	}
 	arm(buffer, partition, key);
 }

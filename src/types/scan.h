@@ -36,7 +36,7 @@ static inline uint64_t flag_bytes_below(uint64_t word, uint8_t limit)
 /* Of bytes that have each been XORed with '0': the top bit of each that is more than 9. */
 static inline uint64_t flag_non_digits(uint64_t digits)
 {
-	return (((digits & EACH_BYTE(0x7f)) + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
+	return flag_bytes_from(digits, 10);
 }
 
 /*

@@ -32,6 +32,12 @@ static inline Text text_after(Text text, size_t skipped)
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
 
+/* Sets the top bit of every byte that is at least `limit`, which is at most 128, and no other. */
+static inline uint64_t flag_bytes_from(uint64_t word, int limit)
+{
+	return (((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x80 - limit)) | word) & EACH_BYTE(0x80);
+}
+
 static inline uint64_t load_64(const char *bytes)
 {
 	uint64_t word;

@@ -140,8 +140,7 @@ static int64_t pass_delimiters(Text *text, char delimiter, int64_t most)
 {
 	int64_t passed = 0;
 	for (; text->size >= sizeof(uint64_t); *text = text_after(*text, sizeof(uint64_t))) {
-		uint64_t differences = load_64(text->bytes) ^ EACH_BYTE((uint8_t)delimiter);
-		uint64_t others = ((differences & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | differences;
+		uint64_t others = flag_bytes_from(load_64(text->bytes) ^ EACH_BYTE(delimiter), 1);
 		int64_t count = (int64_t)((~others >> 7 & EACH_BYTE(1)) * EACH_BYTE(1) >> 56);
 		if (passed + count >= most)
 			break;

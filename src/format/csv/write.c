@@ -18,7 +18,7 @@ static void add_quoted(Buffer *out, const char *prefix, Text text)
 /* The four bytes that matter all sort before the digits and letters, so one test clears most. */
 static inline uint64_t breaks_csv(uint64_t word)
 {
-	if (!word_has_below(word, ',' + 1))
+	if (!flag_bytes_below(word, ',' + 1))
 		return 0;
 	return word_has(word, ',') | word_has(word, '"') | word_has(word, '\n') | word_has(word, '\r');
 }
@@ -60,7 +60,7 @@ static void add_excel_text(Buffer *out, Text text)
 
 static inline uint64_t breaks_tsv(uint64_t word)
 {
-	return word_has_below(word, '\r' + 1) | word_has(word, '\\');
+	return flag_bytes_below(word, '\r' + 1) | word_has(word, '\\');
 }
 
 /* A quote means something to a reader only at the start of a field. */

@@ -4,7 +4,7 @@
 
 static inline uint64_t needs_quotes(uint64_t word)
 {
-	return word_has_below(word, ' ' + 1) | word_has(word, '"') | word_has(word, '=') |
+	return flag_bytes_below(word, ' ' + 1) | word_has(word, '"') | word_has(word, '=') |
 	       word_has(word, '\\');
 }
 
